@@ -77,7 +77,7 @@ def stream(folder, count):
     engine, calls, memory = model.describer.engine(), iter(range(count)), []
     tokens = engine.tokens([np.asarray(draw_bird(SPECIES[0], 0).image.resize((224, 224)))])
 
-    def repeated(pixels):
+    def repeated(pixels, alone):
         if next(calls) in (count // 10, count - 1):
             memory.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20)
         return tokens

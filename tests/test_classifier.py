@@ -103,7 +103,7 @@ def test_paths_images_arrays_and_turned_photos_agree(fitted, birds, tmp_path):
 
 def test_model_selection_runs_the_backbone_once_a_photo(new, monkeypatch):
     runs, tokens = [], OpenVinoEngine.tokens
-    monkeypatch.setattr(OpenVinoEngine, "tokens", lambda e, p: runs.extend(p) or tokens(e, p))
+    monkeypatch.setattr(OpenVinoEngine, "tokens", lambda e, p, a: runs.extend(p) or tokens(e, p, a))
     labels = [*SPECIES[1:4]] * 4
     photos = [draw_bird(species, 200 + seed).image for seed, species in enumerate(labels)]
     assert cross_val_score(new(), photos, labels, cv=2, scoring="accuracy").mean() >= 0.9

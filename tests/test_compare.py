@@ -53,9 +53,9 @@ def whole(few, small, tmp_path_factory):
     """One run with everything on. The second backbone is the first again, from its folder."""
     out, seen, tokens = tmp_path_factory.mktemp("out"), [], OpenVinoEngine.tokens
 
-    def counting(engine, pixels):
-        seen.extend(pixels)
-        return tokens(engine, pixels)
+    def counting(engine, pixels, alone):
+        seen.extend(photo for photo in pixels if photo.any())  # a blank one warms the engine up
+        return tokens(engine, pixels, alone)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(OpenVinoEngine, "tokens", counting)

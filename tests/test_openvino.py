@@ -71,6 +71,12 @@ def test_merging_spares_what_the_backbone_attends_to(small, pixels):
     assert np.vecdot(unit(full.patches), unit(merged.patches))[0, attended].mean() > 0.97
 
 
+def test_a_lone_photo_gets_the_same_tokens_from_all_cores(small, pixels):
+    merging = engine(small, merge=True)
+    for one, other in zip(merging.tokens(pixels), merging.tokens(pixels, alone=True), strict=True):
+        assert np.array_equal(one, other)
+
+
 def test_a_blank_photo_has_finite_tokens(small):
     tokens = engine(small, merge=True).tokens(np.zeros((1, 224, 224, 3), np.uint8))
     assert all(np.isfinite(array).all() for array in tokens)

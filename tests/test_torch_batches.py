@@ -163,7 +163,7 @@ def test_running_out_of_memory_shrinks_the_batch(batched, photos, monkeypatch):
     engine, room = batched.describer.engine(), 1
     real = engine.tokens
 
-    def cramped(pixels):
+    def cramped(pixels, alone):
         if len(pixels) > room:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return real(pixels)

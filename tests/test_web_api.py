@@ -36,10 +36,10 @@ def gate(model, monkeypatch):
     engine, gate = model.describer.engine(), threading.Event()
     tokens, gate.batches = engine.tokens, []
 
-    def held(pixels):
+    def held(pixels, alone):
         gate.batches.append(len(pixels))
         gate.wait(60)
-        return tokens(pixels)
+        return tokens(pixels, alone)
 
     monkeypatch.setattr(engine, "tokens", held)
     yield gate

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Buffer
 from contextlib import suppress
 from pathlib import Path
@@ -37,6 +38,20 @@ class Cache:
             if self._unswept > self._limit / 32:
                 self._unswept = 0
                 self._sweep()
+
+    def get_checked(self, key: str) -> memoryview | None:
+        """What `put_checked` stored, if it is whole: a power cut can leave holes in an entry."""
+        with suppress(OSError):
+            if path := self.get(key):
+                with path.open("rb") as file:
+                    entry = memoryview(bytearray(os.fstat(file.fileno()).st_size))
+                    file.readinto(entry)
+                if len(entry) > 4 and entry[-4:] == zlib.crc32(entry[:-4]).to_bytes(4):
+                    return entry[:-4]
+        return None
+
+    def put_checked(self, key: str, content: bytes) -> None:
+        self.put(key, content + zlib.crc32(content).to_bytes(4))
 
     def _path(self, key: str) -> Path:
         return self.folder / hashlib.sha256(key.encode()).hexdigest()[:32]

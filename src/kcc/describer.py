@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched
+from itertools import batched, chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -71,19 +71,19 @@ class Describer:
         Memory does not grow with the number of jobs. Without `images`, photos may lack theirs.
         """
         jobs = iter(jobs)
-        if (first := next(jobs, None)) is None:
+        if not (first := list(islice(jobs, 2))):
             return
-        engine = self.engine(masked=first.mask is not None)
+        engine, alone = self.engine(masked=first[0].mask is not None), len(first) == 1
         images = images or self.settings.foreground == "sam" or self.segmenter is not None
         images |= self.runtime.cache  # its keys are the host's pixels, and a GPU decodes its own
 
         def run(batch: Sequence[Job]) -> list[T | PhotoError]:
             with single_threaded_blas():
-                return engine.within_memory(partial(self._run, engine, finish, images), batch)
+                return engine.within_memory(
+                    partial(self._run, engine, alone, finish, images), batch
+                )
 
-        batches = batched(
-            (job for some in ([first], jobs) for job in some), engine.batch, strict=False
-        )
+        batches = batched(chain(first, jobs), engine.batch, strict=False)
         for results in engine.pool.map(run, batches, buffersize=LOOKAHEAD * engine.workers):
             yield from results
 
@@ -99,6 +99,7 @@ class Describer:
     def _run[T](
         self,
         engine: Engine,
+        alone: bool,
         finish: Callable[[Seen], Sequence[T]],
         images: bool,
         jobs: Sequence[Job],
@@ -121,7 +122,8 @@ class Describer:
         results: Iterator[T] = iter(())
         if photos:
             pixels = [photo.pixels for photo in photos]
-            tokens = cached_tokens(engine, pixels) if self.runtime.cache else engine.tokens(pixels)
+            run = partial(cached_tokens, engine) if self.runtime.cache else engine.tokens
+            tokens = run(pixels, alone)
             mask = self._foreground(tokens, photos, masks)
             seen = Seen(good, photos, tokens, None if mask is None else engine.move(mask))
             results = iter(finish(seen))

@@ -66,7 +66,7 @@ def run(args: Namespace) -> None:
         runtime=common.runtime_from(args),
     )
     if model := studio.keeper.current():
-        model.describer.engine()  # now, so that a failure is seen here and no request waits
+        model.describer.engine().warm_up()  # so that a failure is seen here, and no request waits
         common.say(f"Serving {path}: {common.size_of(model)}.")
     else:
         common.say(f"There is no model yet. The one that you build is saved as {path}.")

@@ -38,8 +38,16 @@ class Engine(ABC):
         self.pool = ThreadPoolExecutor(workers, thread_name_prefix="kcc")
 
     @abstractmethod
-    def tokens(self, pixels: Sequence[Array]) -> Tokens:
-        """Run the backbone on the `pixels` of loaded photos. The result is on the device."""
+    def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
+        """Run the backbone on the `pixels` of loaded photos. The result is on the device.
+
+        `alone` says that the job has no other photos for the other workers.
+        """
+
+    def warm_up(self) -> None:
+        """Do now whatever would slow the first photos."""
+        for alone in (False, True):
+            self.tokens([np.zeros((self.size, self.size, 3), np.uint8)], alone)
 
     def load(self, photos: Sequence[tuple[Source, str]], images: bool) -> list[Loaded | PhotoError]:
         """Decode (source, name) pairs. With `images`, every result has its image."""

@@ -1,4 +1,4 @@
-"""Spend fewer tokens on the background: merge the dull ones into their nearest neighbours.
+"""Spend fewer tokens on what repeats: merge the dull ones into their nearest neighbours.
 
 After Token Merging (Bolya et al., 2023), but steered by the class token's attention, so that
 the object keeps its detail. Every patch still gets a token in the end: that of its group.
@@ -9,11 +9,11 @@ import numpy as np
 from kcc.engines.int8 import Node, real, whole
 from kcc.engines.openvino_import import op
 
-# Chosen for the class token's cosine to the unmerged one, at three quarters of the work.
+# Chosen on training photos, for moving their class scores least at three quarters of the work.
 # Each pair is (how deep in the backbone, tokens left after it for each patch). At 224 px that
 # leaves multiples of 16, which the kernels run fastest.
 SCHEDULE = ((3 / 12, 14 / 16), (5 / 12, 12 / 16), (7 / 12, 9 / 16))
-ATTENTION_WEIGHT = 0.3
+ATTENTION_POWER = 0.6
 
 
 def tokens_between(x: Node, start: int, stop: int) -> Node:
@@ -32,25 +32,16 @@ class Merger:
         self._owners: Node | None = None
 
     def merge(self, x: Node, keys: Node, attention: Node, left: int) -> Node:
-        """Shrink `x` (1, count, D) to `left` tokens, given `attention` (1, count)."""
-        keys = tokens_between(keys, self.special, self.count)
-        keys = op.normalize_l2(keys - op.reduce_mean(keys, whole(1), True), whole(2), 1e-9, "add")
-        alike = op.matmul(keys, keys, False, True)
-        interest = op.log(tokens_between(attention, self.special, self.count) + real(1e-20))
-
-        # Only a more attended token can make another redundant, so one of each kind stays.
-        above = op.greater(op.unsqueeze(interest, whole(1)), op.unsqueeze(interest, whole(2)))
-        redundant = op.reduce_max(op.select(above, alike, real(-1)), whole(2), False)
-        worth = interest * real(ATTENTION_WEIGHT) - redundant
-        kept = _top(worth, left - self.special, axis=1)
-
-        # A kept token must stay its own nearest, even among exact twins, or its group is empty.
-        itself = real(np.eye(self.count - self.special)[None])
-        nearest = _top(op.gather(alike + itself, kept, whole(2), 1), 1, axis=2)
-        targets = op.squeeze(nearest, whole(2)) + op.constant(np.int32(self.special))
-        targets = op.concat(
-            [op.constant(np.arange(self.special, dtype=np.int32)[None]), targets], 1
+        """Shrink `x` (1, count, D) to `left` tokens. `attention` (1, count) is for one patch."""
+        if self.sizes is not None:
+            attention = attention * self.sizes
+        # Without the batch axis, or OpenVINO spends longer on changing layouts than on the work.
+        keys = op.slice(
+            op.squeeze(keys, whole(0)), whole(self.special), whole(self.count), whole(1)
         )
+        interest = tokens_between(attention, self.special, self.count)
+        targets = _groups(keys, interest, left - self.special) + _counting(1, self.special)
+        targets = op.unsqueeze(op.concat([_counting(self.special), targets], 0), whole(0))
 
         self.count = left
         groups = op.one_hot(targets, op.constant(self.count), real(1), real(0), 1)
@@ -65,5 +56,26 @@ class Merger:
         return values if self._owners is None else op.gather(values, self._owners, whole(1), 1)
 
 
-def _top(scores: Node, count: int, axis: int) -> Node:
-    return op.topk(scores, op.constant(count), axis, "max", "index").output(1)
+def _groups(keys: Node, interest: Node, count: int) -> Node:
+    """(T,) a group below `count` for each token, from its key (T, D) and attention (1, T)."""
+    keys = op.mvn(keys - op.reduce_mean(keys, whole(0), True), whole(1), True, 1e-9, "inside_sqrt")
+    alike = op.matmul(keys, keys, False, True) * real(1 / keys.shape[1])
+
+    # Only a more attended token can make another redundant, so one of each kind stays.
+    above = op.greater(interest, op.reshape(interest, whole(-1, 1), False))
+    redundant = op.reduce_max(op.select(above, alike, real(-1)), whole(1), False)
+    # As in Ward's clustering, losing a token costs its weight times how far it has to move.
+    worth = op.power(interest, real(ATTENTION_POWER)) * (real(1.01) - redundant)
+    kept = op.squeeze(_top(worth, count), whole(0))
+
+    nearest = op.squeeze(_top(op.gather(alike, kept, whole(1)), 1), whole(1))
+    # A kept token must stay in its own group, even among exact twins, or that would be empty.
+    return op.scatter_update(nearest, kept, _counting(count), whole(0))
+
+
+def _counting(count: int, start: int = 0) -> Node:
+    return op.constant(np.arange(start, start + count, dtype=np.int32))
+
+
+def _top(scores: Node, count: int) -> Node:
+    return op.topk(scores, op.constant(count), 1, "max", "index").output(1)

@@ -1,11 +1,10 @@
-"""The CPU engine: DINOv2 on OpenVINO, one photo at a time on each core."""
+"""The CPU engine: DINOv2 on OpenVINO, a photo on each core, or a lone photo on several."""
 
 import hashlib
 import json
 import os
-import zlib
+import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -22,6 +21,8 @@ from kcc.engines.openvino_import import ov
 from kcc.errors import InputError
 from kcc.method.arrays import Array
 from kcc.method.tokens import Tokens
+
+CORES_FOR_ONE_PHOTO = 8  # a photo is too small to keep more of them busy
 
 _graphs = Cache("graphs", 2 << 30)
 
@@ -45,37 +46,53 @@ class OpenVinoEngine(Engine):
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,  # two processes would pin themselves to the same cores
         }
-        self._blob = _cached(key)  # the imported graph reads its weights from this memory
-        if self._blob is not None:
-            compiled = core.import_model(ov.Tensor(self._blob, shared_memory=True), "CPU", options)
-        else:
+        if (blob := _graphs.get_checked(key)) is None:
             with single_threaded_blas():  # or the number of cores would change the rounded weights
                 graph = _build(backbone, size, merge, sums_are_exact(core))
-            compiled = core.compile_model(graph, "CPU", options)
-            blob = compiled.export_model().getvalue()
-            _graphs.put(key, blob + zlib.crc32(blob).to_bytes(4))
-        self._requests: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(cores):
-            self._requests.put(compiled.create_infer_request())
+            blob = core.compile_model(graph, "CPU", options).export_model().getbuffer()
+            del graph
+            _graphs.put_checked(key, bytes(blob))
+        self._each_core = self._all_cores = _Streams(core, blob, options)
+        if cores > 1:
+            shared = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": min(cores, CORES_FOR_ONE_PHOTO)}
+            self._all_cores = _Streams(core, blob, options | shared)
 
-    def tokens(self, pixels: Sequence[Array]) -> Tokens:
-        request = self._requests.get()
-        try:
-            results = [request.infer([photo[None]]).to_tuple() for photo in pixels]
-        finally:
-            self._requests.put(request)
+    def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
+        idle = alone and not (self._each_core.busy or self._all_cores.busy)
+        results = (self._all_cores if idle else self._each_core).run(pixels)
         if len(results) == 1:
             return Tokens(*results[0])
         return Tokens(*map(np.concatenate, zip(*results, strict=True)))
 
 
-def _cached(key: str) -> Array | None:
-    with suppress(OSError):
-        if path := _graphs.get(key):
-            blob = np.fromfile(path, np.uint8)
-            if len(blob) > 4 and zlib.crc32(blob[:-4]).to_bytes(4) == blob[-4:].tobytes():
-                return blob[:-4]
-    return None
+class _Streams:
+    """A compiled graph, spread over the cores in one way. It is loaded when first run."""
+
+    def __init__(self, core: Any, blob: memoryview, options: dict[str, Any]) -> None:
+        self._core = core
+        self._blob = np.frombuffer(blob, np.uint8)  # the loaded graph reads its weights from here
+        self._options = options
+        self._loading = threading.Lock()
+        self._count = 0
+        self._free: SimpleQueue[Any] = SimpleQueue()
+
+    @property
+    def busy(self) -> bool:
+        return self._loading.locked() or self._free.qsize() < self._count
+
+    def run(self, pixels: Sequence[Array]) -> list[tuple[Array, ...]]:
+        with self._loading:
+            if not self._count:
+                blob = ov.Tensor(self._blob, shared_memory=True)
+                compiled = self._core.import_model(blob, "CPU", self._options)
+                for _ in range(self._options["NUM_STREAMS"]):
+                    self._free.put(compiled.create_infer_request())
+                self._count = self._free.qsize()
+        request = self._free.get()
+        try:
+            return [request.infer([photo[None]]).to_tuple() for photo in pixels]
+        finally:
+            self._free.put(request)
 
 
 def _build(backbone: Backbone, size: int, merge: bool, integer: bool) -> Any:

@@ -1,9 +1,7 @@
 """Remember tokens by the pixels that gave them, so that cross-validation runs a photo once."""
 
 import hashlib
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -21,27 +19,15 @@ def pixel_digest(pixels: Array) -> str:
     return hashlib.sha256(np.ascontiguousarray(to_numpy(pixels))).hexdigest()[:32]
 
 
-def cached_tokens(engine: Engine, pixels: Sequence[Array]) -> Tokens:
+def cached_tokens(engine: Engine, pixels: Sequence[Array], alone: bool) -> Tokens:
     keys = [f"{engine.key} {pixel_digest(photo)}" for photo in pixels]
-    found = {key: tokens for key in keys if (tokens := _read(key))}
+    entries = {key: _cache.get_checked(key) for key in keys}
+    found = {key: Tokens(**load(bytes(entry))) for key, entry in entries.items() if entry}
     if missing := {key: photo for key, photo in zip(keys, pixels, strict=True) if key not in found}:
-        fresh = [to_numpy(floats(array)) for array in engine.tokens(list(missing.values()))]
+        tokens = engine.tokens(list(missing.values()), alone)
+        fresh = [to_numpy(floats(array)) for array in tokens]
         for row, key in enumerate(missing):
             found[key] = Tokens(*(np.ascontiguousarray(array[row]) for array in fresh))
-            content = save(found[key]._asdict())
-            _cache.put(key, content + _checksum(content))
+            _cache.put_checked(key, save(found[key]._asdict()))
     columns = zip(*(found[key] for key in keys), strict=True)
     return Tokens(*(engine.move(np.stack(column)) for column in columns))
-
-
-def _read(key: str) -> Tokens | None:
-    with suppress(OSError):
-        content = path.read_bytes() if (path := _cache.get(key)) else b""
-        if len(content) > 4 and content[-4:] == _checksum(content[:-4]):
-            return Tokens(**load(content[:-4]))
-    return None
-
-
-def _checksum(content: bytes) -> bytes:
-    # Entries are not flushed to the disk one by one, so a power cut can leave holes in them.
-    return zlib.crc32(content).to_bytes(4)

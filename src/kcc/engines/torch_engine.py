@@ -83,7 +83,7 @@ class TorchEngine(Engine):
             reason = f"photos of {size} x {size} on {self.device}: {first_line(error)}"
             raise InputError(f"{backbone.id} fails on {reason}") from error
 
-    def tokens(self, pixels: Sequence[Array]) -> Tokens:
+    def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
         with self._computing():
             batch = ((self._stack(pixels) - self._mean) / self._deviation).permute(0, 3, 1, 2)
             tokens = self._read(batch if self._autocast else batch.to(self.dtype))

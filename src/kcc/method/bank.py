@@ -7,7 +7,7 @@ import numpy as np
 
 from kcc.method.arrays import ABSENT, Array
 from kcc.method.keypoints import Features
-from kcc.method.measure import Measure, fit_measure, mean_descriptors, part_noise
+from kcc.method.measure import Measure, class_means, fit_measure, mean_descriptors, part_noise
 from kcc.method.prototypes import choose_prototypes
 
 # Chosen on validation splits, as multiples of the mean variance.
@@ -64,8 +64,15 @@ def bank_fitter(features: Features, classes: Array, rules: Rules) -> Callable[[A
         members = np.where(members == ABSENT, ABSENT, np.flatnonzero(chosen)[members])
         if rules.published:
             return Bank(features, classes, members, None, None)
-        photo_measure = fit_measure(summary.reshape(len(labels), -1), labels, PHOTO_SHRINKAGE)
-        part_measure = fit_measure(means[chosen], labels, PART_SHRINKAGE, noise)
+        # The patches of a few photos tell more of their poses than of their class. Class tokens
+        # do not, so both measures lean on those: wholly with one photo a class, hardly with 30.
+        lean = len(members) / len(labels)
+        whole, pooled = class_means(summary, labels).swapaxes(0, 1)
+        aims = np.hstack([whole, (1 - lean) * pooled])
+        summary = summary.reshape(len(labels), -1)
+        photo_measure = fit_measure(summary, labels, PHOTO_SHRINKAGE, aims=aims)
+        aims = lean * whole + (1 - lean) * class_means(means[chosen], labels)
+        part_measure = fit_measure(means[chosen], labels, PART_SHRINKAGE, noise, aims)
         return Bank(features, classes, members, photo_measure, part_measure)
 
     return fit

@@ -2,15 +2,18 @@
 
 from typing import NamedTuple
 
-from kcc.method.arrays import ABSENT, WORST, Array, floats, indices, namespace, ranks, unit
+from kcc.method.arrays import ABSENT, WORST, Array, floats, indices, namespace, ranks, shares, unit
 from kcc.method.bank import Bank
 from kcc.method.keypoints import Features
 from kcc.method.measure import Measure
 
 # Chosen on validation splits.
-STRETCH = 8.0
+STRETCH = 5.0
+SOFTNESS = 1.0
+PART_CENTRING = 0.5
 RAW_WEIGHT = 0.2
 CLOSENESS_POWER = 8
+REACH_WEIGHT = 0.7
 
 
 class Matches(NamedTuple):
@@ -38,16 +41,17 @@ def contrast(
     # Correspond with raw descriptors: the measure would pair a head with a tail of its class.
     cosine, descriptors = _cosines(photo, bank, shortlist)
     partners, closeness, agreed = _nearest(cosine)  # (B, S, K)
-    parts = descriptors[
-        photos[..., None], indices(shortlist.shape[1], shortlist)[:, None], partners
-    ]
+    paired = (photos[..., None], indices(shortlist.shape[1], shortlist)[:, None], partners)
 
     # Compare each keypoint with its partner in each prototype.
     classes = bank.classes[shortlist]
     first = classes == classes[:, :1]
     rival = xp.max(xp.where(first | (shortlist == ABSENT), ABSENT, classes), axis=1)
     axis = unit(measure.centres[classes[:, 0]] - measure.centres[rival])
-    likeness = _stretched(measure(unit(photo.descriptors))[:, None], measure(parts), axis)
+    here, there = measure.place(unit(photo.descriptors)), measure.place(descriptors[paired])
+    # What all its partners share belongs to the part, such as being a wing, and not to a class.
+    shared = PART_CENTRING * xp.sum(shares(closeness.mT > WORST).mT[..., None] * there, axis=1)
+    likeness = _stretched((here - shared)[:, None], there - shared[:, None], axis)
     likeness = xp.where(closeness > WORST, likeness + RAW_WEIGHT * closeness, WORST)
     slots = xp.argmax(likeness, axis=1)
     won = (photos, slots, indices(slots.shape[1], slots))
@@ -55,7 +59,12 @@ def contrast(
     # A keypoint is telling if one rival is much more like it than the other, in a true match.
     ours = xp.max(xp.where(first[..., None], likeness, -1.0), axis=1)
     theirs = xp.max(xp.where(first[..., None], -1.0, likeness), axis=1)
-    telling = xp.abs(ours - theirs) * _trust(cosine, partners, agreed)[won]
+    reach = _reach(photo.points, photo.present)[:, None]
+    reach = (
+        reach + _reach(bank.features.points[shortlist], bank.features.present[shortlist])[paired]
+    )
+    trust = _trust(cosine, partners, agreed) * xp.exp(REACH_WEIGHT * reach)
+    telling = xp.abs(ours - theirs) * trust[won]
     voting = agreed[won] & (ranks(xp.where(agreed[won], telling, WORST)) < votes)
     return Matches(xp.where(voting, slots, ABSENT), partners[won])
 
@@ -89,9 +98,21 @@ def _trust(cosine: Array, partners: Array, agreed: Array) -> Array:
     return rows[..., -1] ** CLOSENESS_POWER * xp.sqrt(lead) * recurrence
 
 
+def _reach(points: Array, present: Array) -> Array:
+    """(..., K) how far each keypoint is from the middle of them all, 1 being usual.
+
+    The ends of an object are landmarks, where a dot in its middle could as well be a little aside.
+    """
+    xp, weights = namespace(points), shares(present)
+    offsets = points - weights[..., None, :] @ points
+    squares = xp.where(present, xp.vecdot(offsets, offsets), 0.0)
+    return xp.sqrt(squares / (xp.vecdot(weights, squares)[..., None] + 1e-6))
+
+
 def _stretched(left: Array, right: Array, axis: Array) -> Array:
     """The cosine after stretching space along `axis` (B, R), the line between the two rivals."""
     xp, axis = namespace(axis), axis[:, None, None]
+    left, right = unit(left, SOFTNESS), unit(right, SOFTNESS)  # weak evidence stays weak
     a, b = xp.vecdot(left, axis), xp.vecdot(right, axis)
     lengths = xp.sqrt((1 + STRETCH * a**2) * (1 + STRETCH * b**2))
     return (xp.vecdot(left, right) + STRETCH * a * b) / lengths

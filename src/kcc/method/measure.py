@@ -25,25 +25,30 @@ class Measure(NamedTuple):
     centres: Array
     """(C, R) the unit direction of each class."""
 
+    def place(self, vectors: Array) -> Array:
+        """(..., D) to (..., R), where the class means lie about 1 from the origin."""
+        flat = (floats(vectors) - self.origin).reshape(-1, vectors.shape[-1])
+        return (flat @ self.projection).reshape(*vectors.shape[:-1], -1)
+
     def __call__(self, vectors: Array) -> Array:
         """(..., D) to (..., R), where a dot product is the likeness.
 
         A vector near the origin stays short: with two classes R is 1, and a plain cosine would
         be only a sign.
         """
-        flat = (floats(vectors) - self.origin).reshape(-1, vectors.shape[-1])
-        return unit(flat @ self.projection, SOFTNESS).reshape(*vectors.shape[:-1], -1)
+        return unit(self.place(vectors), SOFTNESS)
 
 
-def fit_measure(vectors: Array, classes: Array, shrinkage: float, noise: Array = 0.0) -> Measure:
+def fit_measure(
+    vectors: Array, classes: Array, shrinkage: float, noise: Array = 0.0, aims: Array | None = None
+) -> Measure:
     """Fit on one vector (P, D) for each photo; `classes` (P,) is sorted and has no gap.
 
     `noise` (D, D) is variation to discount besides that within classes. Where there is none at all,
-    as with one photo in every class, the measure is the cosine about the origin.
+    as with one photo in every class, the measure is the cosine about the origin. `aims` (C, D)
+    stand in for the class means as the directions that the measure keeps.
     """
-    starts, sizes = np.unique(classes, return_index=True, return_counts=True)[1:]
-    vectors = floats(vectors)
-    means = np.add.reduceat(vectors, starts) / sizes[:, None].astype(np.float32)
+    means = class_means(vectors, classes)
     residuals = means[classes]
     residuals -= vectors
     scatter = (residuals.T @ residuals / len(vectors) + noise).astype(np.float64)
@@ -52,14 +57,21 @@ def fit_measure(vectors: Array, classes: Array, shrinkage: float, noise: Array =
 
     origin = means.mean(axis=0)
     means -= origin
-    directions = np.linalg.solve(scatter, means.T)
-    spread, axes = np.linalg.eigh(means @ directions)
+    aims = means if aims is None else aims - aims.mean(axis=0)
+    directions = np.linalg.solve(scatter, aims.T)
+    spread, axes = np.linalg.eigh(aims @ directions)
     keep = slice(-min(len(means) - 1, len(origin)), None)
     projection = (
         directions @ axes[:, keep] / np.sqrt(np.maximum(spread[keep], 1e-6 * spread[-1] + 1e-9))
     )
     projection /= np.linalg.norm(means @ projection, axis=1).mean() + 1e-9
     return Measure(origin, np.ascontiguousarray(projection, np.float32), unit(means @ projection))
+
+
+def class_means(vectors: Array, classes: Array) -> Array:
+    """(C, ...) from (P, ...) and their sorted `classes`."""
+    starts = np.unique(classes, return_index=True)[1]
+    return np.stack([some.mean(axis=0, dtype=np.float32) for some in np.split(vectors, starts[1:])])
 
 
 def mean_descriptors(descriptors: Array, present: Array) -> Array:

@@ -185,7 +185,7 @@ def _read(describer: Describer, dataset: Dataset, progress: Progress, what: str)
             if photo.image
         ]
 
-    describer.engine()  # built before the clock starts
+    describer.engine().warm_up()  # before the clock starts
     total, start = len(dataset.labels), time.perf_counter()
     results = describer.map(map(Job, dataset.photos, dataset.names, strict=True), finish)
     records, thumbnails, left_out, stored, masks = {}, {}, [], None, []
