@@ -28,6 +28,7 @@ from kcc.settings import DEFAULT_BACKBONE, Runtime, Settings
 from kcc.training import Report
 
 THUMBNAIL_BYTES = 13_000  # as for real photos
+KEYPOINTS = Settings.of().n_keypoints
 
 
 def peak():
@@ -36,13 +37,16 @@ def peak():
 
 def fit(path, classes, photos):
     random, thumbnail = np.random.default_rng(0), make_thumbnail(draw_bird(SPECIES[0], 0).image)
-    looks, parts = random.normal(size=(classes, 768)), random.normal(size=(14, 768))
+    looks, parts = random.normal(size=(classes, 768)), random.normal(size=(KEYPOINTS + 2, 768))
     entries = []
     for number in range(photos):
-        vectors = unit(looks[number % classes] + parts + random.normal(size=(1, 14, 768)))
-        places = random.random((1, 12, 2), np.float32), random.integers(-1, 12, (1, 256), np.int8)
-        present = np.ones((1, 12), bool)
-        features = Features(vectors[:, :2], places[0], vectors[:, 2:], present, places[1])
+        vectors = unit(looks[number % classes] + parts + random.normal(size=(1, *parts.shape)))
+        points, present = (
+            random.random((1, KEYPOINTS, 2), np.float32),
+            np.ones((1, KEYPOINTS), bool),
+        )
+        segments = random.integers(-1, KEYPOINTS, (1, 256), np.int8)
+        features = Features(vectors[:, :2], points, vectors[:, 2:], present, segments)
         record = Record(f"class {number % classes}", f"{number:032x}", f"{number}.jpg", 500, 375)
         entries.append(Entry(record, thumbnail.ljust(THUMBNAIL_BYTES, b"\0"), features.packed()))
     describer = Describer(Settings.of(), resolve(DEFAULT_BACKBONE), Runtime())

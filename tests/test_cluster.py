@@ -204,6 +204,6 @@ def test_an_address_without_a_cluster_is_refused_at_once():
 )
 def test_without_ray_the_way_out_is_named(monkeypatch, python, error, message):
     with monkeypatch.context() as patch, pytest.raises(error, match=message):
-        patch.setattr(cluster, "find_spec", lambda name: None)
+        patch.setattr("kcc.extras.find_spec", lambda name: None)
         patch.setattr(sys, "version_info", python)
         cluster.connect("local").__enter__()

@@ -70,6 +70,6 @@ def test_a_word_prompts_sam_with_the_best_box_of_grounding_dino(tmp_path, monkey
 
 
 def test_without_torch_the_extra_is_named(monkeypatch):
-    monkeypatch.setattr(sam, "find_spec", lambda name: None)
+    monkeypatch.setattr("kcc.extras.find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match="torch extra"):
         sam.segment_object(Image.new("RGB", (8, 8)), np.ones(4, bool), None, "cpu")

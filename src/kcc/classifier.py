@@ -43,7 +43,7 @@ class KeypointCountingClassifier(ClassifierMixin, BaseEstimator):
     shortlist_size : int, optional
         Prototypes that a photo is compared with: 4 for "contrast", 3 for "paper".
     n_keypoints : int, optional
-        Keypoints in a photo: 12 for "contrast", 8 for "paper".
+        Keypoints in a photo: 16 for "contrast", 8 for "paper".
     n_votes : int
         Most keypoints that vote, under "contrast".
     quality : "fast" or "best"

@@ -1,6 +1,7 @@
 """From the method's arrays to `Explanation` values."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from PIL import Image
@@ -32,6 +33,17 @@ def explanations(
     model: Model, subjects: Sequence[Subject], decision: Decision
 ) -> list[Explanation]:
     probabilities, verdicts = judge(decision, model.collection.classes, model.calibration)
+    # The photos of a batch share many prototypes.
+    prototype = cache(model.collection.prototype)
+    stored = cache(partial(stored_subject, model))
+    names = cache(partial(model.names.of, model.collection))
+
+    def match(subject: Subject, number: int, index: int, partner: int) -> Match:
+        name = names(index)[partner]
+        here, there = keypoint(subject, number, name), keypoint(stored(index), partner, name)
+        ends = prototype(index).id, there.x, there.y, here.segment, there.segment
+        return Match(here.x, here.y, name, *ends, partner)
+
     rows: Any = zip(
         subjects,
         decision.prototypes.tolist(),
@@ -46,9 +58,9 @@ def explanations(
             image=subject.name,
             width=subject.width,
             height=subject.height,
-            shortlist=tuple(model.collection.prototype(i) for i in listed if i != ABSENT),
+            shortlist=tuple(prototype(i) for i in listed if i != ABSENT),
             matches=tuple(
-                _match(model, subject, number, listed[slot], partner)
+                match(subject, number, listed[slot], partner)
                 for number, (slot, partner) in enumerate(zip(slots, partners, strict=True))
                 if slot != ABSENT
             ),
@@ -77,14 +89,4 @@ def keypoint(subject: Subject, number: int, name: str | None) -> Keypoint:
     segment = Segment((0, 0, subject.width, subject.height), cells)
     return Keypoint(
         number, round(x * subject.width, 1), round(y * subject.height, 1), name, segment
-    )
-
-
-def _match(model: Model, subject: Subject, number: int, index: int, partner: int) -> Match:
-    name = model.part_name(index, partner)
-    here = keypoint(subject, number, name)
-    there = keypoint(stored_subject(model, index), partner, name)
-    prototype = model.collection.ids[index]
-    return Match(
-        here.x, here.y, name, prototype, there.x, there.y, here.segment, there.segment, partner
     )

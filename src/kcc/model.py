@@ -217,12 +217,9 @@ class Model:
 
     def keypoints(self, prototype: int) -> list[Keypoint]:
         index = self.collection.index(prototype)
-        subject = stored_subject(self, index)
+        subject, names = stored_subject(self, index), self.names.of(self.collection, index)
         numbers = np.flatnonzero(self.collection.features.present[index]).tolist()
-        return [keypoint(subject, number, self.part_name(index, number)) for number in numbers]
-
-    def part_name(self, index: int, number: int) -> str | None:
-        return self.names.of(self.collection, index, number)
+        return [keypoint(subject, number, names[number]) for number in numbers]
 
     def _bank_on(self, engine: Engine) -> Bank:
         if engine.key not in self._on_device:

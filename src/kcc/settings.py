@@ -27,7 +27,7 @@ RANGES = {
 }
 # The paper's are as published; ours were chosen on validation splits.
 DEFAULTS = {
-    "contrast": {"n_prototypes": 64, "shortlist_size": 4, "n_keypoints": 12},
+    "contrast": {"n_prototypes": 64, "shortlist_size": 4, "n_keypoints": 16},
     "paper": {"n_prototypes": 10, "shortlist_size": 3, "n_keypoints": 8},
 }
 SIZES = {"fast": 224, "best": 336}

@@ -91,8 +91,6 @@ def run(args: Namespace) -> int:
     first, *others = backbones = [*dict.fromkeys(args.backbone or [DEFAULT_BACKBONE])]
     for backbone in others:
         resolve(backbone)  # a misspelt one must not wait for the first to finish
-    for note in dict.fromkeys(note for dataset in data for note in dataset.notes):
-        common.say(f"note: {note}")
 
     train, test = _read(args, data, first)
     status = max(common.tell(train.report), common.tell(test.report))

@@ -30,8 +30,6 @@ def run(args: Namespace) -> int:
     for output, kinds in ((args.plot, (".png", ".svg", ".pdf")), (args.report, (".html",))):
         if output:
             common.check_output(output, args.model, args.data, *dataset.photos, kinds=kinds)
-    for note in dataset.notes:
-        common.say(f"note: {note}")
     if args.report:
         from kcc.pages import report_evaluation
 

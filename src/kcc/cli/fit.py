@@ -55,8 +55,6 @@ def run(args: Namespace) -> int:
             stack.enter_context(editing(args.output))
         model.save(args.output)
 
-    for note in dataset.notes:
-        common.say(f"note: {note}")
     status = common.tell(model.report)
     common.say(f"Wrote {args.output}: {common.size_of(model)}.")
     if estimate := summarise(model)["estimate"]:

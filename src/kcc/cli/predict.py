@@ -32,7 +32,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from kcc.files import atomic
-    from kcc.journal import resumable
     from kcc.photos import find_photos
     from kcc.progress import bar, silent
 
@@ -53,7 +52,7 @@ def run(args: Namespace) -> int:
 
     def counted(rows: Iterable[Row]) -> Iterator[Row]:
         nonlocal unreadable
-        progress = silent if not output and sys.stdout.isatty() else bar
+        progress = silent if total == 1 or (not output and sys.stdout.isatty()) else bar
         for row in progress(rows, total, "Labelling"):
             unreadable += "error" in row
             yield row
@@ -70,6 +69,8 @@ def run(args: Namespace) -> int:
         if not output:
             write_rows(counted(label(photos)), form, sys.stdout, model.labels)
         else:
+            from kcc.journal import resumable
+
             rows = stack.enter_context(resumable(output, [args.model, args.masks], photos, label))
             with atomic(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
                 write_rows(counted(rows), form, file, model.labels)

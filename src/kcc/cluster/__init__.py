@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from kcc.errors import KccError, MissingExtraError
+from kcc.errors import KccError
+from kcc.extras import has_extra, require_extra
 
 if TYPE_CHECKING:
     from kcc.cluster.work import Cluster
@@ -18,13 +18,12 @@ RAY_PYTHON = (3, 14)
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     """Use the cluster at HOST:PORT, or `auto` for this machine's. `local` starts a private one."""
-    if not find_spec("ray") and sys.version_info[:2] > RAY_PYTHON:
+    if not has_extra("ray") and sys.version_info[:2] > RAY_PYTHON:
         this, works = (f"{major}.{minor}" for major, minor in (sys.version_info[:2], RAY_PYTHON))
         raise KccError(
             f"Ray has no build for Python {this}: install kcc with its ray extra on Python {works}"
         )
-    if not all(map(find_spec, ("ray", "pyarrow", "pandas"))):
-        raise MissingExtraError("running on a cluster", "ray")
+    require_extra("ray", "running on a cluster")
     from kcc.cluster.session import session
     from kcc.cluster.work import Cluster
 

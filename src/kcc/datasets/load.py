@@ -30,6 +30,8 @@ def load_dataset(data: Any, labels: Any = None, *, split: Split = "train") -> Da
     """
     if split not in ("train", "test"):
         raise InputError(f"split must be 'train' or 'test', not {split!r}")
+    if isinstance(data, Dataset) and labels is None:
+        return data
     dataset = _unlabelled(data, split) if labels is None else _labelled(data, labels)
     if not dataset.photos:
         raise InputError("there are no photos")
@@ -53,8 +55,6 @@ def _labelled(data: Any, labels: Any) -> Dataset:
 
 
 def _unlabelled(data: Any, split: Split) -> Dataset:
-    if isinstance(data, Dataset):
-        return replace(data, notes=[])
     if isinstance(data, str | os.PathLike):
         require_path(data)
         if (path := Path(data)).is_dir():

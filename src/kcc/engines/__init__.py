@@ -5,12 +5,12 @@ import shutil
 import sys
 import threading
 from functools import lru_cache
-from importlib.util import find_spec
 from weakref import WeakSet
 
 from kcc.engines.backbone import Backbone
 from kcc.engines.base import Engine
-from kcc.errors import InputError, MissingExtraError
+from kcc.errors import InputError
+from kcc.extras import has_extra, require_extra
 from kcc.settings import Runtime
 
 DINOV2 = ("dinov2", "dinov2_with_registers")
@@ -38,8 +38,7 @@ def _open(backbone: Backbone, size: int, merge: bool, engine: str, device: str) 
         from kcc.engines.openvino_engine import OpenVinoEngine
 
         return OpenVinoEngine(backbone, size, merge)
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise MissingExtraError(f"running {backbone.id} with torch (device {device})", "torch")
+    require_extra("torch", f"running {backbone.id} with torch (device {device})")
     from kcc.engines.torch_engine import TorchEngine
 
     return TorchEngine(backbone, size, device)
@@ -47,7 +46,7 @@ def _open(backbone: Backbone, size: int, merge: bool, engine: str, device: str) 
 
 def _has_cuda() -> bool:
     # Importing torch takes seconds, so look for the driver first.
-    if not (shutil.which("nvidia-smi") and find_spec("torch") and find_spec("transformers")):
+    if not (shutil.which("nvidia-smi") and has_extra("torch")):
         return False
     import torch
 

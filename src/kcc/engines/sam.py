@@ -2,14 +2,13 @@
 
 import threading
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from kcc.engines.backbone import download
-from kcc.errors import MissingExtraError
+from kcc.extras import require_extra
 from kcc.masks import mask_cells
 from kcc.method.arrays import Array
 
@@ -25,8 +24,7 @@ def segment_object(image: Image.Image, guess: Array, word: str | None, device: s
 
     With `word`, the object is the one that fits the word best, whatever the guess.
     """
-    if not all(map(find_spec, ("torch", "torchvision", "transformers"))):
-        raise MissingExtraError("the sam foreground", "torch")
+    require_extra("torch", "the sam foreground")
     import torch
 
     side = round(len(guess) ** 0.5)

@@ -6,17 +6,17 @@ from kcc.method.arrays import Array, indices, namespace, patch_centres, shares, 
 
 # Chosen on validation splits; accuracy barely depends on any of them.
 POSITION_WEIGHT = 0.7
-CHANNELS = 256
-ROUNDS = 3
+CHANNELS = 128
 
 SLIC_SIDE = 64
 
 
 def by_appearance(patches: Array, weights: Array, count: int) -> Array:
-    """Weighted k-means on look and position, so that segments follow the object's parts.
+    """Each patch joins the nearest seed in look and position, so segments follow the parts.
 
     `patches` (B, N, D) are unit tokens; `weights` (B, N) are 0 off the object. Seeds are picked
-    farthest first, which needs no random numbers and treats a mirrored photo alike.
+    farthest first, which needs no random numbers and treats a mirrored photo alike. Rounds of
+    k-means after that made neither the labels nor the matches truer.
     """
     xp, weights = namespace(patches), shares(weights)
     look = patches[..., :CHANNELS]
@@ -25,25 +25,16 @@ def by_appearance(patches: Array, weights: Array, count: int) -> Array:
     place = place - weights[:, None] @ place
     spread = xp.sqrt(xp.vecdot(weights, xp.vecdot(place, place)))[:, None, None] + 0.02
     items = xp.concat([look, POSITION_WEIGHT * place / spread], axis=-1)
-    lengths = xp.vecdot(items, items)[:, None]
+    lengths = xp.vecdot(items, items)
 
-    def distances(centres: Array) -> Array:
-        return xp.vecdot(centres, centres)[..., None] - 2 * (centres @ items.mT) + lengths
-
-    photos, seeds, gap = indices(len(items), items), [], xp.full_like(weights, 100.0)
+    photos, distances, gap = indices(len(items), items), [], xp.full_like(weights, 100.0)
     for _ in range(count):
-        seeds.append(distances(items[photos, xp.argmax(gap * weights, axis=-1)][:, None])[:, 0])
-        gap = xp.minimum(gap, seeds[-1])
-
-    def nearest(apart: Array) -> Array:
-        owner = xp.argmin(apart, axis=1)[:, None]
-        return shares((owner == indices(count, items)[:, None]) * weights[:, None])
-
-    segments = nearest(xp.stack(seeds, axis=1))
-    for _ in range(ROUNDS - 1):
-        empty = xp.sum(segments, axis=-1, keepdims=True) == 0
-        segments = nearest(distances(segments @ items) + 100 * empty)
-    return segments
+        seeds = xp.argmax(gap * weights, axis=-1)
+        along = (items @ items[photos, seeds][..., None])[..., 0]
+        distances.append(lengths[photos, seeds][:, None] - 2 * along + lengths)
+        gap = xp.minimum(gap, distances[-1])
+    owner = xp.argmin(xp.stack(distances, axis=1), axis=1)[:, None]
+    return shares((owner == indices(count, items)[:, None]) * weights[:, None])
 
 
 def by_slic(mask: Array, count: int) -> Array:

@@ -19,15 +19,15 @@ class Names:
     corrections: Mapping[tuple[str, int], str | None] = field(default_factory=dict)
     """The user's own word for (a photo's digest, a keypoint's number)."""
 
-    def of(self, collection: Collection, index: int, number: int) -> str | None:
-        if (key := (collection.records[index].digest, number)) in self.corrections:
-            return self.corrections[key]
-        if self.as_segments:
-            return self.parts[number] if number < len(self.parts) else None
-        if self.classifier is None:
-            return None
-        part = name_keypoints(self.classifier, collection.features.take([index]))[0, number]
-        return None if part == ABSENT else self.parts[part]
+    def of(self, collection: Collection, index: int) -> list[str | None]:
+        """The name of each keypoint of a training photo."""
+        features, digest = collection.features.take([index]), collection.records[index].digest
+        numbers = range(features.present.shape[1])
+        parts = [number if self.as_segments else ABSENT for number in numbers]
+        if self.classifier is not None and not self.as_segments:
+            parts = name_keypoints(self.classifier, features)[0].tolist()
+        names = dict(enumerate(self.parts))
+        return [self.corrections.get((digest, n), names.get(part)) for n, part in enumerate(parts)]
 
     def within(self, collection: Collection) -> Names:
         """Without the corrections of photos that are gone."""

@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Iterable
-from importlib.util import find_spec
 
 import numpy as np
 from PIL import Image
 
-from kcc.errors import InputError, MissingExtraError
+from kcc.errors import InputError
+from kcc.extras import require_extra
 from kcc.method.arrays import ABSENT, Array, patch_centres, shares, unit
 from kcc.method.parts import part_shapes, regress
 from kcc.model import Model
@@ -52,8 +52,7 @@ def from_words(
     wanted = clean_parts(parts.split(",") if isinstance(parts, str) else parts or known)
     # Known parts that were not asked for still compete, or their keypoints would get other names.
     parts = known if set(wanted) <= set(known) else wanted
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise MissingExtraError("naming parts from words", "torch")
+    require_extra("torch", "naming parts from words")
     from kcc.naming.siglip import Siglip
 
     siglip, collection = Siglip(namer, model.describer.runtime.device), model.collection

@@ -3,13 +3,13 @@
 import io
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from PIL import Image
 
 from kcc.drawing.png import paint
 from kcc.errors import InputError, MissingExtraError
+from kcc.extras import has_extra
 from kcc.research.fitted import Fitted
 from kcc.research.pictures import scene_of
 from kcc.research.tokenised import Tokenised
@@ -35,7 +35,7 @@ METHODS = {
 
 
 def can_run(name: str) -> bool:
-    return not METHODS[name].needs_torch or find_spec("torch") is not None
+    return not METHODS[name].needs_torch or has_extra("torch")
 
 
 def require(name: str) -> Method:
