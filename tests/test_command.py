@@ -184,3 +184,11 @@ def test_an_interrupted_run_resumes(kcc, birds, saved_model, tmp_path, monkeypat
     assert len(labelled) == 108 - len(finished) + 1
     assert output.read_text() == kcc(*arguments[:3], "--format", "jsonl").stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["photos", "rows.jsonl"]
+
+
+def test_a_note_on_the_labels_is_said_once(kcc, birds, small, tmp_path):
+    for label, species in zip(("blue tit", "Blue_tit"), SPECIES, strict=False):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        shutil.copy(birds / "train" / species / "00.jpg", tmp_path / "data" / label)
+    result = kcc("fit", tmp_path / "data", "-o", tmp_path / "model.kcc", "--backbone", small)
+    assert result.stderr.count("are separate classes") == 1

@@ -114,6 +114,24 @@ def test_only_local_evidence_votes():
     assert (winners[0], votes[0, 0]) == (1, 0)
 
 
+def test_with_one_photo_a_class_its_class_token_says_what_to_look_for():
+    """Both known photos have a pose in their patches, larger than what tells the classes apart."""
+    classes, rules = np.array([0, 1]), Rules(False, 64, 4, 6, 0)
+    tokens = made_up(classes, 0, noise=0.05)[0]
+    mark = tokens.whole[1] - tokens.whole[0]
+    pose = np.random.default_rng(2).normal(size=CHANNELS).astype(np.float32)
+    pose -= mark * (pose @ mark) / (mark @ mark)
+    pose *= 0.8 * np.linalg.norm(mark) / np.linalg.norm(pose)
+    poses = np.stack([-pose, pose])[:, None]
+    known = describe(tokens._replace(patches=tokens.patches + poses), 8).packed()
+    bank = bank_fitter(known, classes, rules)(classes >= 0)
+
+    tokens = made_up(classes, 1, noise=0.05)[0]
+    new = describe(tokens._replace(patches=tokens.patches - poses / 2), 8)  # each other's pose
+    votes = count(decide(new, bank, rules), classes)[0]
+    assert votes[0, 0] > votes[0, 1] and votes[1, 1] > votes[1, 0]
+
+
 @pytest.mark.parametrize("published", [False, True])
 def test_keypoints_lie_on_the_object(published):
     tokens, on_object = made_up(np.arange(4), 0)

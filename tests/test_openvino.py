@@ -123,6 +123,21 @@ assert not heavy & set(sys.modules), heavy & set(sys.modules)
     assert not list(home.iterdir())
 
 
+def test_a_forked_process_gets_an_engine_of_its_own(model_file, birds):
+    script = """
+import multiprocessing, sys
+from kcc.model import Model
+model = Model.load(sys.argv[1])
+def label(photo):
+    return model.explain(photo).label
+before = label(sys.argv[2])
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(label, sys.argv[2:]).get(100) == [before]
+"""
+    photo = birds / "test" / SPECIES[0] / "00.jpg"
+    subprocess.run([sys.executable, "-c", script, model_file, photo], check=True)
+
+
 def test_a_damaged_or_unwritable_cache_changes_nothing(kcc, model_file, birds, tmp_path):
     arguments = "predict", model_file, birds / "test" / SPECIES[0], "--format", "jsonl"
     environment = os.environ | {"KCC_CACHE": str(tmp_path / "cache")}

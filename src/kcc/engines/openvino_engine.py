@@ -1,4 +1,4 @@
-"""The CPU engine: DINOv2 on OpenVINO, a photo on each core, or a lone photo on several."""
+"""The CPU engine: DINOv2 on OpenVINO, a photo on each core, or a lone photo on all of them."""
 
 import hashlib
 import json
@@ -21,8 +21,6 @@ from kcc.engines.openvino_import import ov
 from kcc.errors import InputError
 from kcc.method.arrays import Array
 from kcc.method.tokens import Tokens
-
-CORES_FOR_ONE_PHOTO = 8  # a photo is too small to keep more of them busy
 
 _graphs = Cache("graphs", 2 << 30)
 
@@ -54,8 +52,7 @@ class OpenVinoEngine(Engine):
             _graphs.put_checked(key, bytes(blob))
         self._each_core = self._all_cores = _Streams(core, blob, options)
         if cores > 1:
-            shared = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": min(cores, CORES_FOR_ONE_PHOTO)}
-            self._all_cores = _Streams(core, blob, options | shared)
+            self._all_cores = _Streams(core, blob, options | {"NUM_STREAMS": 1})
 
     def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
         idle = alone and not (self._each_core.busy or self._all_cores.busy)

@@ -14,6 +14,8 @@ from kcc.method.prototypes import choose_prototypes
 PHOTO_SHRINKAGE = 0.3
 PART_SHRINKAGE = 0.2
 
+CLASS_TOKEN_LEAN = 12.0  # chosen on validation splits
+
 
 class Rules(NamedTuple):
     """The settings that the decision depends on."""
@@ -64,15 +66,25 @@ def bank_fitter(features: Features, classes: Array, rules: Rules) -> Callable[[A
         members = np.where(members == ABSENT, ABSENT, np.flatnonzero(chosen)[members])
         if rules.published:
             return Bank(features, classes, members, None, None)
-        # The patches of a few photos tell more of their poses than of their class. Class tokens
-        # do not, so both measures lean on those: wholly with one photo a class, hardly with 30.
-        lean = len(members) / len(labels)
-        whole, pooled = class_means(summary, labels).swapaxes(0, 1)
-        aims = np.hstack([whole, (1 - lean) * pooled])
+        photo_aims, part_aims = _aims(summary, means[chosen], labels)
         summary = summary.reshape(len(labels), -1)
-        photo_measure = fit_measure(summary, labels, PHOTO_SHRINKAGE, aims=aims)
-        aims = lean * whole + (1 - lean) * class_means(means[chosen], labels)
-        part_measure = fit_measure(means[chosen], labels, PART_SHRINKAGE, noise, aims)
+        photo_measure = fit_measure(summary, labels, PHOTO_SHRINKAGE, aims=photo_aims)
+        part_measure = fit_measure(means[chosen], labels, PART_SHRINKAGE, noise, part_aims)
         return Bank(features, classes, members, photo_measure, part_measure)
 
     return fit
+
+
+def _aims(summary: Array, means: Array, classes: Array) -> tuple[Array, Array]:
+    """The directions of the classes, for the photo measure and for the part measure.
+
+    The patches of a few photos tell as much of their poses as of their class. Class tokens do not,
+    so both measures lean on those: most with one photo a class, and hardly at all with ten.
+    """
+    whole, pooled = class_means(summary, classes).swapaxes(0, 1)
+    local, scarcity = class_means(means, classes), len(whole) / len(classes)
+    # Near 0 for a backbone whose class token lies in another space than its patches, as SigLIP's.
+    centred = whole - whole.mean(axis=0)
+    slope = max(np.vdot(local, centred) / (np.vdot(centred, centred) + 1e-9), 0)
+    lean = CLASS_TOKEN_LEAN * slope * scarcity**2
+    return np.hstack([whole, (1 - scarcity) * pooled]), local + lean * whole
