@@ -12,7 +12,7 @@ import tempfile
 import time
 from itertools import batched
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 import numpy as np
 from peers import Peers
@@ -23,7 +23,7 @@ from kcc.drawing import render
 from kcc.model import Model
 from kcc.photos import find_photos
 
-ROUND = 40
+ROUND = 26
 
 
 def timed(work, *arguments):
@@ -46,10 +46,10 @@ def command(*arguments):
 
 def race(title, ours, theirs, rounds):
     pairs = [(ours(photos), theirs(photos)) for photos in rounds]
-    ratios = sorted(b / a for a, b in pairs)
+    low, middle, high = quantiles(b / a for a, b in pairs)
     a, b = (1000 * median(times) for times in zip(*pairs, strict=True))
     print(
-        f"{title}: {median(ratios):.2f}x the rate ({ratios[0]:.2f} to {ratios[-1]:.2f}); "
+        f"{title}: {middle:.2f}x the rate (quartiles {low:.2f} and {high:.2f}); "
         f"{a:.1f} against {b:.1f} ms a photo"
     )
 
@@ -66,13 +66,14 @@ def large_copies(photos, folder):
 def main(folder, scratch):
     os.environ["KCC_CACHE"] = str(scratch / "cache")
     train, test = (list(find_photos([folder / split])) for split in ("train", "test"))
-    rounds, path = list(batched(test, ROUND, strict=False))[:9], scratch / "model.kcc"
+    rounds, path = list(batched(test, ROUND, strict=False))[:25], scratch / "model.kcc"
 
     seconds, memory = command("fit", folder / "train", "-o", path)
     print(f"kcc fit, first run: {seconds:.0f} s for {len(train)} photos, {memory:.0f} MB")
     model, estimator = Model.load(path), KeypointCountingClassifier.load(path)
     peers = Peers(model.describer.backbone.folder())
     peers.stock_backbone(train[:4])
+    model.describer.engine().warm_up()
     explanation = model.explain(train[0])
 
     def job(photos):
@@ -92,9 +93,9 @@ def main(folder, scratch):
     size = median(photo.stat().st_size for photo in large) / 1e6
     race(f"12 megapixels ({size:.1f} MB) against small", lambda _: job(large * 2), job, rounds[:5])
 
-    before = peers.stock_backbone(train[:ROUND])
+    before = peers.stock_backbone(train[:100])
     seconds, memory = command("predict", path, folder / "test", "--format", "jsonl")
-    stock, each = (before + peers.stock_backbone(train[:ROUND])) / 2, seconds / len(test)
+    stock, each = (before + peers.stock_backbone(train[:100])) / 2, seconds / len(test)
     print(
         f"kcc predict, start-up included: {stock / each:.2f}x the stock backbone, {memory:.0f} MB"
     )
