@@ -4,15 +4,20 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from kcc import InputError, KeypointCountingClassifier
+from kcc.cores import core_count
 from kcc.demo import SPECIES, draw_bird
 from kcc.engines import open_engine
 from kcc.engines.backbone import resolve
+from kcc.engines.openvino_engine import OpenVinoEngine
+from kcc.engines.openvino_import import ov
+from kcc.errors import KccError
 from kcc.method.arrays import unit
 from kcc.settings import DEFAULT_BACKBONE, Runtime
 
@@ -75,6 +80,37 @@ def test_a_lone_photo_gets_the_same_tokens_from_all_cores(small, pixels):
     merging = engine(small, merge=True)
     for one, other in zip(merging.tokens(pixels), merging.tokens(pixels, alone=True), strict=True):
         assert np.array_equal(one, other)
+
+
+@pytest.mark.skipif(core_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize("faults", [1, 99])
+def test_a_core_that_is_set_up_wrongly_never_answers(small, pixels, monkeypatch, faults):
+    expected, loads = engine(small).tokens(pixels[:1]).whole, []
+    import_model = ov.Core.import_model
+
+    class Faulty:
+        """Its first request sees every photo upside down."""
+
+        def __init__(self, *arguments):
+            self.graph, self.sound = import_model(*arguments), len(loads) >= faults
+            self.input = self.graph.input
+            loads.append(self)
+
+        def create_infer_request(self):
+            request = Mock(wraps=(real := self.graph.create_infer_request()))
+            if not self.sound:
+                request.infer = lambda batch: real.infer([batch[0][:, ::-1].copy()])
+                request.start_async = lambda batch: real.start_async([batch[0][:, ::-1].copy()])
+            self.sound = True
+            return request
+
+    monkeypatch.setattr(ov.Core, "import_model", lambda *arguments: Faulty(*arguments))
+    fresh = OpenVinoEngine(resolve(small), 224, False)
+    if faults == 1:
+        assert np.array_equal(fresh.tokens(pixels[:1]).whole, expected)
+    else:
+        with pytest.raises(KccError, match="different cores"):
+            fresh.tokens(pixels[:1])
 
 
 def test_a_blank_photo_has_finite_tokens(small):

@@ -18,9 +18,11 @@ from kcc.engines.base import Engine
 from kcc.engines.dinov2_graph import SOURCES, Dinov2Graph
 from kcc.engines.int8 import sums_are_exact
 from kcc.engines.openvino_import import ov
-from kcc.errors import InputError
+from kcc.errors import InputError, KccError
 from kcc.method.arrays import Array
 from kcc.method.tokens import Tokens
+
+LOADING_ATTEMPTS = 3
 
 _graphs = Cache("graphs", 2 << 30)
 
@@ -80,16 +82,37 @@ class _Streams:
     def run(self, pixels: Sequence[Array]) -> list[tuple[Array, ...]]:
         with self._loading:
             if not self._count:
-                blob = ov.Tensor(self._blob, shared_memory=True)
-                compiled = self._core.import_model(blob, "CPU", self._options)
-                for _ in range(self._options["NUM_STREAMS"]):
-                    self._free.put(compiled.create_infer_request())
+                for request in self._load():
+                    self._free.put(request)
                 self._count = self._free.qsize()
         request = self._free.get()
         try:
             return [request.infer([photo[None]]).to_tuple() for photo in pixels]
         finally:
             self._free.put(request)
+
+    def _load(self) -> list[Any]:
+        """A request for each stream.
+
+        Streams share their weights, and OpenVINO has been seen, rarely and in silence, to set one
+        up with wrong ones. So they must first give the same tokens for the same pixels.
+        """
+        for _ in range(LOADING_ATTEMPTS):
+            blob = ov.Tensor(self._blob, shared_memory=True)
+            graph = self._core.import_model(blob, "CPU", self._options)
+            requests = [graph.create_infer_request() for _ in range(self._options["NUM_STREAMS"])]
+            if len(requests) == 1 or _agree(requests, tuple(graph.input().shape)):
+                return requests
+        raise KccError("OpenVINO gives different tokens on different cores: try --engine torch")
+
+
+def _agree(requests: list[Any], shape: tuple[int, ...]) -> bool:
+    noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    for request in requests:  # all at once, so that each lands on a stream of its own
+        request.start_async([noise])
+    for request in requests:
+        request.wait()
+    return len({request.get_output_tensor(0).data.tobytes() for request in requests}) == 1
 
 
 def _build(backbone: Backbone, size: int, merge: bool, integer: bool) -> Any:
