@@ -14,7 +14,8 @@ from kcc.method.prototypes import choose_prototypes
 PHOTO_SHRINKAGE = 0.3
 PART_SHRINKAGE = 0.2
 
-CLASS_TOKEN_LEAN = 12.0  # chosen on validation splits
+# Chosen on validation splits: always this much, and this much more with one photo a class.
+LEAN, LEAN_WHEN_SCARCE = 0.6, 12.0
 
 
 class Rules(NamedTuple):
@@ -79,12 +80,12 @@ def _aims(summary: Array, means: Array, classes: Array) -> tuple[Array, Array]:
     """The directions of the classes, for the photo measure and for the part measure.
 
     The patches of a few photos tell as much of their poses as of their class. Class tokens do not,
-    so both measures lean on those: most with one photo a class, and hardly at all with ten.
+    so both measures lean on those: most with one photo a class, and little with ten.
     """
     whole, pooled = class_means(summary, classes).swapaxes(0, 1)
     local, scarcity = class_means(means, classes), len(whole) / len(classes)
     # Near 0 for a backbone whose class token lies in another space than its patches, as SigLIP's.
     centred = whole - whole.mean(axis=0)
     slope = max(np.vdot(local, centred) / (np.vdot(centred, centred) + 1e-9), 0)
-    lean = CLASS_TOKEN_LEAN * slope * scarcity**2
+    lean = slope * (LEAN + LEAN_WHEN_SCARCE * scarcity**2)
     return np.hstack([whole, (1 - scarcity) * pooled]), local + lean * whole
