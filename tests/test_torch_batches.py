@@ -12,7 +12,7 @@ from kcc.engines import _open
 from kcc.engines.base import load_photo
 from kcc.errors import KccError, PhotoError
 from kcc.method.arrays import to_numpy, unit
-from kcc.method.decide import decide
+from kcc.method.decide import Decision, decide
 from kcc.method.keypoints import describe
 from kcc.method.tokens import Tokens
 from kcc.model import Model
@@ -66,7 +66,8 @@ def test_the_method_gives_the_same_matches_on_tensors(model, tokens, method, giv
             published=method == "paper",
             **{name: move(array) for name, array in extra.items()},
         )
-        return to_numpy(features.points), decide(features, bank.moved(move), settings.rules)
+        decision = decide(features, bank.moved(move), settings.rules)
+        return to_numpy(features.points), Decision._make(map(to_numpy, decision))
 
     points, decision = run(lambda array: torch.tensor(array, device=DEVICE))
     expected_points, expected = run(np.asarray)

@@ -1,5 +1,7 @@
 """The training photos as a model keeps them: keypoints, a thumbnail and a few facts for each."""
 
+from __future__ import annotations
+
 import hashlib
 import io
 from collections import defaultdict

@@ -1,6 +1,7 @@
 """Use all the cores that this process is given, and no more."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 def core_count() -> int:
     """The least of CPU affinity, a container's quota and OMP_NUM_THREADS, which schedulers set."""
-    limits = [os.process_cpu_count() or 1]
+    limits = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
     with suppress(KeyError, ValueError):
         limits.append(int(os.environ["OMP_NUM_THREADS"]))
     with suppress(OSError, ValueError):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched, chain, islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from kcc.method.foreground import foreground, salience
 from kcc.method.keypoints import Features, describe
 from kcc.method.tokens import Tokens
 from kcc.photos import Source
+from kcc.queues import batches, map_ahead
 from kcc.settings import Runtime, Settings
 
 LOOKAHEAD = 4  # batches for each worker; enough that one slow photo leaves no core idle
@@ -36,6 +37,7 @@ class Job(NamedTuple):
 class Seen(NamedTuple):
     """A batch of photos after the backbone. Arrays are on the engine's device."""
 
+    engine: Engine
     jobs: list[Job]
     photos: list[Loaded]
     tokens: Tokens
@@ -75,7 +77,6 @@ class Describer:
             return
         engine, alone = self.engine(masked=first[0].mask is not None), len(first) == 1
         images = images or self.settings.foreground == "sam" or self.segmenter is not None
-        images |= self.runtime.cache  # its keys are the host's pixels, and a GPU decodes its own
 
         def run(batch: Sequence[Job]) -> list[T | PhotoError]:
             with single_threaded_blas():
@@ -83,15 +84,16 @@ class Describer:
                     partial(self._run, engine, alone, finish, images), batch
                 )
 
-        batches = batched(chain(first, jobs), engine.batch, strict=False)
-        for results in engine.pool.map(run, batches, buffersize=LOOKAHEAD * engine.workers):
+        groups = batches(chain(first, jobs), engine.batch)
+        for results in map_ahead(engine.pool, run, groups, LOOKAHEAD * engine.workers):
             yield from results
 
     def features(self, seen: Seen) -> Features:
-        return describe(
+        published = self.settings.method == "paper"  # its segments are cut on the host
+        return (describe if published else partial(seen.engine.run, describe))(
             seen.tokens,
             self.settings.n_keypoints,
-            published=self.settings.method == "paper",
+            published=published,
             mask=seen.mask,
             parts=self.segmenter(seen) if self.segmenter else None,
         )
@@ -122,10 +124,10 @@ class Describer:
         results: Iterator[T] = iter(())
         if photos:
             pixels = [photo.pixels for photo in photos]
-            run = partial(cached_tokens, engine) if self.runtime.cache else engine.tokens
-            tokens = run(pixels, alone)
+            cached = self.runtime.cache and not engine.outruns_cache
+            tokens = (partial(cached_tokens, engine) if cached else engine.tokens)(pixels, alone)
             mask = self._foreground(tokens, photos, masks)
-            seen = Seen(good, photos, tokens, None if mask is None else engine.move(mask))
+            seen = Seen(engine, good, photos, tokens, None if mask is None else engine.move(mask))
             results = iter(finish(seen))
         return [errors[place] if place in errors else next(results) for place in range(len(jobs))]
 

@@ -1,9 +1,12 @@
 """From the method's arrays to `Explanation` values."""
 
-from collections.abc import Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from __future__ import annotations
 
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
 from PIL import Image
 
 from kcc.explanation import Explanation, Keypoint, Match, Segment, Verdict
@@ -32,44 +35,46 @@ class Subject(NamedTuple):
 def explanations(
     model: Model, subjects: Sequence[Subject], decision: Decision
 ) -> list[Explanation]:
+    """Worked out for the whole batch at once: on a GPU, this is what limits the rate."""
     probabilities, verdicts = judge(decision, model.collection.classes, model.calibration)
+    photos, numbers = np.nonzero(decision.slots != ABSENT)
+    owners = decision.prototypes[photos, decision.slots[photos, numbers]].tolist()
+    partners = decision.partners[photos, numbers]
+
     # The photos of a batch share many prototypes.
-    prototype = cache(model.collection.prototype)
-    stored = cache(partial(stored_subject, model))
-    names = cache(partial(model.names.of, model.collection))
-
-    def match(subject: Subject, number: int, index: int, partner: int) -> Match:
-        name = names(index)[partner]
-        here, there = keypoint(subject, number, name), keypoint(stored(index), partner, name)
-        ends = prototype(index).id, there.x, there.y, here.segment, there.segment
-        return Match(here.x, here.y, name, *ends, partner)
-
-    rows: Any = zip(
-        subjects,
-        decision.prototypes.tolist(),
-        decision.slots.tolist(),
-        decision.partners.tolist(),
-        probabilities,
-        verdicts.tolist(),
+    shortlisted = np.unique(decision.prototypes[decision.prototypes != ABSENT]).tolist()
+    known = {index: model.collection.prototype(index) for index in shortlisted}
+    names = {index: model.names.of(model.collection, index) for index in set(owners)}
+    places = {index: place for place, index in enumerate(names)}
+    stored = [stored_subject(model, index) for index in names]
+    ends = zip(
+        photos.tolist(),
+        _located(subjects, photos.tolist(), numbers),
+        owners,
+        partners.tolist(),
+        _located(stored, [places[index] for index in owners], partners),
         strict=True,
     )
+    matches: list[list[Match]] = [[] for _ in subjects]
+    for photo, (x, y, here), index, partner, (to_x, to_y, there) in ends:
+        name, owner = names[index][partner], known[index].id
+        matches[photo].append(Match(x, y, name, owner, to_x, to_y, here, there, partner))
+
+    shortlists = decision.prototypes.tolist()
+    rows = zip(subjects, shortlists, matches, probabilities, verdicts.tolist(), strict=True)
     return [
         Explanation(
             image=subject.name,
             width=subject.width,
             height=subject.height,
-            shortlist=tuple(prototype(i) for i in listed if i != ABSENT),
-            matches=tuple(
-                match(subject, number, listed[slot], partner)
-                for number, (slot, partner) in enumerate(zip(slots, partners, strict=True))
-                if slot != ABSENT
-            ),
+            shortlist=tuple([known[index] for index in listed if index != ABSENT]),
+            matches=tuple(votes),
             verdict=cast(Verdict, VERDICTS[verdict]),
             probabilities=chances,
             photo=subject.image,
             digest=subject.digest,
         )
-        for subject, listed, slots, partners, chances, verdict in rows
+        for subject, listed, votes, chances, verdict in rows
     ]
 
 
@@ -82,11 +87,26 @@ def stored_subject(model: Model, index: int) -> Subject:
     )
 
 
-def keypoint(subject: Subject, number: int, name: str | None) -> Keypoint:
-    x, y = subject.points[number].tolist()
-    side = round(len(subject.segments) ** 0.5)
-    cells = (subject.segments == number).reshape(side, side)
-    segment = Segment((0, 0, subject.width, subject.height), cells)
-    return Keypoint(
-        number, round(x * subject.width, 1), round(y * subject.height, 1), name, segment
-    )
+def keypoints(model: Model, index: int, numbers: Array) -> list[Keypoint]:
+    """Some of a training photo's keypoints."""
+    names = model.names.of(model.collection, index)
+    located = _located([stored_subject(model, index)], [0] * len(numbers), numbers)
+    return [
+        Keypoint(number, x, y, names[number], segment)
+        for number, (x, y, segment) in zip(numbers.tolist(), located, strict=True)
+    ]
+
+
+def _located(
+    subjects: Sequence[Subject], which: list[int], numbers: Array
+) -> Iterator[tuple[float, float, Segment]]:
+    """x, y and the segment of keypoint `numbers[i]` of `subjects[which[i]]`."""
+    if not which:
+        return iter(())
+    boxes = [(0, 0, subject.width, subject.height) for subject in subjects]
+    points = np.array([subject.points for subject in subjects])[which, numbers]
+    xs, ys = (points * np.array(boxes, float)[which, 2:]).round(1).T.tolist()
+    cells = np.array([subject.segments for subject in subjects])[which] == numbers[:, None]
+    side = math.isqrt(cells.shape[1])
+    segments = map(Segment, [boxes[place] for place in which], cells.reshape(-1, side, side))
+    return zip(xs, ys, segments, strict=True)

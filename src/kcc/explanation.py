@@ -1,5 +1,7 @@
 """The one value from which the label, the JSON, the picture and the page are all read."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass, field

@@ -1,7 +1,10 @@
 """A fitted model: what the estimator, the command and the server all call."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +18,15 @@ from kcc.engines.backbone import resolve
 from kcc.engines.base import Engine
 from kcc.engines.token_cache import CAPACITY, pixel_digest
 from kcc.errors import InputError, PhotoError
-from kcc.explaining import Subject, explanations, keypoint, stored_subject
+from kcc.explaining import Subject, explanations, keypoints
 from kcc.explanation import Explanation, Keypoint, Prototype
 from kcc.files import PathLike
 from kcc.masks import with_masks
-from kcc.method.arrays import ABSENT, to_numpy
+from kcc.method.arrays import ABSENT, Array, to_numpy
 from kcc.method.bank import Bank, bank_fitter
-from kcc.method.decide import count, decide
+from kcc.method.decide import Decision, count, decide
 from kcc.method.doubt import Calibration, calibrate
+from kcc.method.keypoints import Features
 from kcc.method.leave_out import leave_out
 from kcc.naming.names import Names
 from kcc.photos import Source, as_sources
@@ -44,7 +48,7 @@ class Model:
     names: Names = field(default_factory=Names)
     report: Report = field(default_factory=Report)
     """On the photos of the `fit` or `add` that made this model. Not stored."""
-    _on_device: dict[str, Bank] = field(default_factory=dict, init=False, repr=False)
+    _deciders: dict[str, partial[Decision]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def fit(
@@ -144,18 +148,18 @@ class Model:
 
         Without `images` the explanations cannot be drawn, and take little memory.
         """
-        describer, rules = _for_many(self.describer, photos), self.settings.rules
+        describer = _for_many(self.describer, photos)
         against = None if rival is None else self.labels.index(self._known(rival))
 
         def finish(seen: Seen) -> list[Explanation]:
-            engine, features = describer.engine(masks is not None), describer.features(seen)
-            decision = decide(features, bank := self._bank_on(engine), rules)
+            features = describer.features(seen)
+            decision = self._decide(seen.engine, features)
             if against is not None:
                 winners = count(decision, self.collection.classes)[1]
                 scores = np.where(np.arange(len(self.labels)) == against, -np.inf, decision.scores)
                 others = np.where(winners == against, scores.argmax(axis=1), against)
-                pairs = engine.move(np.stack([winners, others], axis=1))
-                decision = decide(features, bank, rules, pairs)
+                pairs = seen.engine.move(np.stack([winners, others], axis=1))
+                decision = self._decide(seen.engine, features, pairs)
             rows = zip(
                 seen.photos, *map(to_numpy, (features.points, features.segments)), strict=True
             )
@@ -217,14 +221,15 @@ class Model:
 
     def keypoints(self, prototype: int) -> list[Keypoint]:
         index = self.collection.index(prototype)
-        subject, names = stored_subject(self, index), self.names.of(self.collection, index)
-        numbers = np.flatnonzero(self.collection.features.present[index]).tolist()
-        return [keypoint(subject, number, names[number]) for number in numbers]
+        numbers = np.flatnonzero(self.collection.features.present[index])
+        return keypoints(self, index, numbers)
 
-    def _bank_on(self, engine: Engine) -> Bank:
-        if engine.key not in self._on_device:
-            self._on_device[engine.key] = self.bank.moved(engine.move)
-        return self._on_device[engine.key]
+    def _decide(self, engine: Engine, features: Features, classes: Array | None = None) -> Decision:
+        if engine.key not in self._deciders:
+            decider = partial(decide, bank=self.bank.moved(engine.move), rules=self.settings.rules)
+            self._deciders.setdefault(engine.key, decider)
+        decision = engine.run(self._deciders[engine.key], features, classes=classes)
+        return Decision._make(map(to_numpy, decision))
 
     def _known(self, label: Any) -> Any:
         if (own := self.label_like(label)) is None:

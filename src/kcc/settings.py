@@ -1,5 +1,7 @@
 """What a user can choose. `Settings` shape a model and are stored in it; a `Runtime` is not."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING

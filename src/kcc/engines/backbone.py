@@ -1,5 +1,7 @@
 """Which weights a model was fitted with, and where they are on this machine."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -117,7 +119,7 @@ def download(name: str, revision: str | None = None) -> Path:
 def _family(folder: Path) -> str:
     try:
         return json.loads((folder / "config.json").read_bytes())["model_type"]
-    except FileNotFoundError, ValueError, KeyError:
+    except (FileNotFoundError, ValueError, KeyError):
         raise InputError(f"{folder}: a backbone needs a config.json with a model_type") from None
 
 

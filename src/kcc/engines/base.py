@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -28,6 +28,9 @@ class Loaded(NamedTuple):
 
 class Engine(ABC):
     """Safe to call from the `workers` threads of `pool`, each with up to `batch` photos."""
+
+    outruns_cache = False
+    """Whether it works out tokens sooner than a disk could hand them back."""
 
     def __init__(self, key: str, size: int, batch: int, workers: int) -> None:
         self.key = key
@@ -56,6 +59,13 @@ class Engine(ABC):
     def move(self, array: Array) -> Array:
         """A NumPy array, on the engine's device."""
         return array
+
+    def run[T](self, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        """Call a pure function of batches that are on the device, and must stay there.
+
+        An engine may record the call and replay it for as long as `function` lives.
+        """
+        return function(*arguments, **options)
 
     def within_memory[J, T](
         self, work: Callable[[Sequence[J]], list[T]], jobs: Sequence[J]

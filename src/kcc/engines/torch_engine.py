@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import batched
-from typing import NamedTuple
+from contextlib import ExitStack, contextmanager, nullcontext
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,12 +14,14 @@ from threadpoolctl import ThreadpoolController
 from kcc.cores import core_count
 from kcc.engines.backbone import Backbone
 from kcc.engines.base import Engine, Loaded, load_photo
+from kcc.engines.cuda_graphs import Recorder
 from kcc.engines.torch_backbone import first_line, load_backbone, module_digest
 from kcc.engines.torch_tokens import NotAVitError, token_reader
 from kcc.errors import InputError, KccError, PhotoError
 from kcc.method.arrays import Array, to_numpy
 from kcc.method.tokens import Tokens
 from kcc.photos import Source
+from kcc.queues import batches
 
 __all__ = ["PLANS", "Plan", "TorchEngine", "choose_device", "module_digest"]
 
@@ -40,8 +42,10 @@ PLANS = {
     "cuda": Plan(batch=128, half=True, resident=True, decodes=True),
     "mps": Plan(batch=32, half=True, resident=False, decodes=False),
 }
-# While one batch is on the device, another is being read and a third turned into explanations.
-BATCHES_IN_FLIGHT = 3
+# While one batch is on the device, others are being read, decoded and turned into explanations.
+BATCHES_IN_FLIGHT = 4
+# Other backbones may wait for the device in mid-pass, which a CUDA graph cannot hold.
+RECORDABLE = ("dinov2", "dinov2_with_registers", "vit", "siglip", "siglip_vision_model")
 
 
 def choose_device(name: str) -> torch.device:
@@ -66,17 +70,25 @@ class TorchEngine(Engine):
         super().__init__(key, size, plan.batch, core_count() if plan.batch == 1 else in_flight)
         self._readers = ThreadPoolExecutor(core_count(), thread_name_prefix="kcc-read")
         self._openmp = ThreadpoolController().select(user_api="openmp")
-        self._turns, self._shrinking = threading.Semaphore(self.workers), threading.Lock()
+        self._shrinking = threading.Lock()
+        self.outruns_cache = on_cuda = self.device.type == "cuda"
+        self._recorder = Recorder() if on_cuda else None
+        # A stream for each batch in flight, or its decoding would wait for another's backbone.
+        self._lanes: SimpleQueue[torch.cuda.Stream | None] = SimpleQueue()
+        for _ in range(self.workers):
+            self._lanes.put(torch.cuda.Stream(priority=-1) if on_cuda else None)
 
         # A user's module may make float32 tensors of its own, which only autocast copes with.
         self._autocast = plan.half and backbone.kind == "module"
         try:
             module.to(self.device, torch.float32 if self._autocast else self.dtype)
-            self._mean, self._deviation = (
-                torch.tensor(values, device=self.device) * 255 for values in normalisation
+            mean, deviation = (torch.tensor(one, device=self.device) * 255 for one in normalisation)
+            read, given = token_reader(module), torch.float32 if self._autocast else self.dtype
+            self._forward = lambda rgb: read(
+                ((rgb - mean) / deviation).permute(0, 3, 1, 2).to(given)
             )
-            self._read = token_reader(module)
-            self.tokens([np.zeros((size, size, 3), np.uint8)])
+            self._recordable = backbone.family in RECORDABLE
+            to_numpy(self.tokens([np.zeros((size, size, 3), np.uint8)]).whole)
         except NotAVitError as error:
             raise InputError(f"{backbone.id} is not a ViT that kcc can use: {error}") from None
         except Exception as error:  # a user's module may raise anything
@@ -85,8 +97,8 @@ class TorchEngine(Engine):
 
     def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
         with self._computing():
-            batch = ((self._stack(pixels) - self._mean) / self._deviation).permute(0, 3, 1, 2)
-            tokens = self._read(batch if self._autocast else batch.to(self.dtype))
+            batch = self._stack(pixels)
+            tokens = self.run(self._forward, batch) if self._recordable else self._forward(batch)
         if self.plan.resident:
             return tokens
         return Tokens(*(to_numpy(array.float()) for array in tokens))
@@ -106,12 +118,15 @@ class TorchEngine(Engine):
     def move(self, array: Array) -> Array:
         return torch.tensor(array, device=self.device) if self.plan.resident else array
 
+    def run[T](self, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        return (self._recorder or super()).run(function, *arguments, **options)
+
     def within_memory[J, T](
         self, work: Callable[[Sequence[J]], list[T]], jobs: Sequence[J]
     ) -> list[T]:
         results = []
-        for some in batched(jobs, self.batch, strict=False):
-            with self._turns:
+        for some in batches(jobs, self.batch):
+            with self._lane():
                 done = _unless_out_of_memory(work, some)
             results += self._in_smaller_batches(work, some) if done is None else done
         return results
@@ -121,11 +136,13 @@ class TorchEngine(Engine):
     ) -> list[T]:
         results: list[T] = []
         # Alone on the device, or another thread's batch could make even one photo seem too much.
-        with self._shrinking, ExitStack() as turns:
+        with self._shrinking, ExitStack() as lanes:
             for _ in range(self.workers):
-                turns.enter_context(self._turns)
+                lanes.enter_context(self._lane())
             self.batch = min(self.batch, max(1, len(jobs) // 2))
             while some := jobs[len(results) : len(results) + self.batch]:
+                if self._recorder:
+                    self._recorder.forget()
                 if (done := _unless_out_of_memory(work, some)) is not None:
                     results += done
                 elif len(some) > 1:
@@ -133,6 +150,15 @@ class TorchEngine(Engine):
                 else:
                     raise KccError(f"the {self.device} device has too little memory for one photo")
         return results
+
+    @contextmanager
+    def _lane(self) -> Iterator[None]:
+        stream = self._lanes.get()
+        try:
+            with nullcontext() if stream is None else torch.cuda.stream(stream):
+                yield
+        finally:
+            self._lanes.put(stream)
 
     def _stack(self, pixels: Sequence[Array]) -> torch.Tensor:
         """One copy to the device for all the photos that are not there yet."""

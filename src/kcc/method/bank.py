@@ -1,5 +1,7 @@
 """Fitting: all that is worked out from the training photos before a new photo comes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 

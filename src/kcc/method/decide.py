@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kcc.method import matches, shortlist
-from kcc.method.arrays import ABSENT, Array, to_numpy
+from kcc.method.arrays import ABSENT, Array
 from kcc.method.bank import Bank, Rules
 from kcc.method.keypoints import Features
 
 
 class Decision(NamedTuple):
-    """A `Shortlist` and its `Matches`, as NumPy arrays."""
+    """A `Shortlist` and its `Matches`."""
 
     prototypes: Array
     scores: Array
@@ -36,7 +36,7 @@ def decide(photo: Features, bank: Bank, rules: Rules, classes: Array | None = No
     else:
         listed = shortlist.rivals(photo.summary, bank, bank.photo_measure, rules.shortlist, classes)
         matched = matches.contrast(photo, bank, bank.part_measure, listed.prototypes, rules.votes)
-    return Decision(*map(to_numpy, (*listed, *matched)))
+    return Decision(*listed, *matched)
 
 
 def count(decision: Decision, classes: Array) -> tuple[Array, Array]:

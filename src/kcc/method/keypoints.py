@@ -86,7 +86,8 @@ def _centroids(segments: Array) -> Array:
     """(B, K, 2) each segment's centroid, moved into the segment if that is bent or in pieces."""
     xp, centres = namespace(segments), patch_centres(segments)
     centroids = segments @ centres
-    distance = xp.vecdot(centres, centres) - 2 * (centroids @ centres.mT)
+    # Slightly biased, or rounding would choose between the two middle patches of an even segment.
+    distance = xp.vecdot(centres, centres + 1e-4) - 2 * (centroids @ centres.mT)
     solid = segments > 0.1 * xp.max(segments, axis=-1, keepdims=True)
     nearest = centres[xp.argmin(xp.where(solid, distance, 9.0), axis=-1)]
     reach = 0.45 * segments.shape[-1] ** -0.5

@@ -1,5 +1,7 @@
 """The part names that a model keeps."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -21,11 +23,15 @@ class Names:
 
     def of(self, collection: Collection, index: int) -> list[str | None]:
         """The name of each keypoint of a training photo."""
-        features, digest = collection.features.take([index]), collection.records[index].digest
-        numbers = range(features.present.shape[1])
+        digest, numbers = (
+            collection.records[index].digest,
+            range(collection.features.present.shape[1]),
+        )
+        if not (self.parts or self.corrections):
+            return [None] * len(numbers)
         parts = [number if self.as_segments else ABSENT for number in numbers]
         if self.classifier is not None and not self.as_segments:
-            parts = name_keypoints(self.classifier, features)[0].tolist()
+            parts = name_keypoints(self.classifier, collection.features.take([index]))[0].tolist()
         names = dict(enumerate(self.parts))
         return [self.corrections.get((digest, n), names.get(part)) for n, part in enumerate(parts)]
 

@@ -1,5 +1,7 @@
 """Every pixel format and colour profile, brought to 8-bit sRGB on white."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -121,7 +123,7 @@ def _transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
             "RGB",
             flags=ImageCms.Flags.NOCACHE,  # threads share the transform
         )
-    except OSError, ImageCms.PyCMSError:
+    except (OSError, ImageCms.PyCMSError):
         return None  # viewers too ignore a profile that is damaged or for another colour space
     # There are many spellings of sRGB. Going through one would cost time and only add rounding.
     probe = Image.frombytes(mode, (1024, 1), np.random.default_rng(0).bytes(1024 * len(mode)))

@@ -59,7 +59,7 @@ def naming_errors(name: str) -> Iterator[None]:
         raise PhotoError(name, str(error)) from None
     except MemoryError:
         raise PhotoError(name, "there is not enough memory to decode it") from None
-    except Image.DecompressionBombError, Image.DecompressionBombWarning:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise PhotoError(name, f"it is {PAST_LIMIT}") from None
     except ImportError:
         raise  # a broken installation is not the photo's fault
@@ -151,6 +151,6 @@ def _open_file(path: Path) -> io.BufferedReader:
 def _orientation(image: Image.Image) -> int:
     try:
         value = image.getexif().get(ExifTags.Base.Orientation)
-    except SyntaxError, ValueError, OSError, struct.error:
+    except (SyntaxError, ValueError, OSError, struct.error):
         return 1  # a viewer shows a photo with damaged EXIF data as it is stored
     return value if isinstance(value, int) and value in _TURNS else 1

@@ -1,5 +1,7 @@
 """The forms in which a photo arrives, and the one in which it leaves."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
