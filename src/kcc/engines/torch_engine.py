@@ -119,7 +119,8 @@ class TorchEngine(Engine):
         return torch.tensor(array, device=self.device) if self.plan.resident else array
 
     def run[T](self, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
-        return (self._recorder or super()).run(function, *arguments, **options)
+        run = self._recorder.run if self._recorder else super().run
+        return run(function, *arguments, **options)
 
     def within_memory[J, T](
         self, work: Callable[[Sequence[J]], list[T]], jobs: Sequence[J]
