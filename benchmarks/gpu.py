@@ -1,6 +1,7 @@
 """Time the whole job on a GPU, beside the bare backbone in transformers with a DataLoader.
 
-    python benchmarks/gpu.py MODEL FOLDER [--device cuda|mps|cpu] [--photos N]
+    kcc predict MODEL FOLDER --device cpu -o cpu.jsonl      # on this or any other machine
+    python benchmarks/gpu.py MODEL FOLDER cpu.jsonl [--device cuda|mps|cpu] [--photos N]
 
 With `--device cpu` it runs the CUDA path's code on torch's CPU device. That checks the path and
 its labels. Most CPUs emulate float16, so its times say nothing about a GPU.
@@ -10,7 +11,9 @@ import argparse
 import json
 import statistics
 import time
+from collections import Counter
 from itertools import cycle, islice
+from pathlib import Path
 
 import torch
 import transformers
@@ -23,6 +26,8 @@ from kcc.engines.torch_engine import PLANS, choose_device
 from kcc.model import Model
 from kcc.photos import find_photos
 from kcc.settings import Runtime
+
+ROUNDS = 3
 
 
 class Photos(torch.utils.data.Dataset):
@@ -55,7 +60,7 @@ def labels(model, paths):
 
 
 @torch.inference_mode()
-def peer_rate(model, paths, device):
+def peer_rates(model, paths, device):
     """Photos a second from files to the class token. Starting the loader is not counted."""
     module, normalisation = load_backbone(model.describer.backbone)
     module.to(device, torch.bfloat16)
@@ -76,44 +81,48 @@ def peer_rate(model, paths, device):
         torch.cat(tokens).cpu()
 
     run(islice(loader, 2))
-    return len(paths) / seconds(lambda: run(loader))
+    return [len(paths) / seconds(lambda: run(loader)) for _ in range(ROUNDS)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("model", help="a file from `kcc fit`")
     parser.add_argument("folder", help="JPEG photos; they are repeated if there are too few")
+    parser.add_argument("rows", type=Path, help="what `kcc predict` gives for them on a CPU")
     parser.add_argument("--device", choices=list(PLANS), default="cuda")
     parser.add_argument("--photos", type=int, help="to time (default: 20,000, or 8 on the CPU)")
-    parser.add_argument("--compared", type=int, default=500, help="most photos to label twice")
     args = parser.parse_args()
 
     device, found = choose_device(args.device), list(find_photos([args.folder]))
     count = args.photos or (8 if args.device == "cpu" else 20_000)
-    distinct = found[:: -(-len(found) // count)]
-    paths = list(islice(cycle(distinct), count))
-    compared = distinct[:: -(-len(distinct) // args.compared)]
-    expected = labels(Model.load(args.model, runtime=Runtime("cpu")), compared)
+    step = -(-len(found) // count)
+    compared, paths = found[::step], list(islice(cycle(found[::step]), count))
+    expected = [json.loads(row) for row in args.rows.read_text().splitlines()][::step]
 
     PLANS["cpu"] = PLANS["cuda"]
     model = Model.load(args.model, runtime=Runtime(args.device, "torch"))
-    agreed = sum(a == b for a, b in zip(labels(model, compared), expected, strict=True))
-    rate = count / seconds(lambda: labels(model, paths))
+    ours = labels(model, compared)
+    differing = [row for label, row in zip(ours, expected, strict=True) if label != row["label"]]
+    right = sum(label == path.parent.name for label, path in zip(ours, compared, strict=True))
+    labels(model, paths[: count // 10])
+    rates = [count / seconds(lambda: labels(model, paths)) for _ in range(ROUNDS)]
     singles = [
         seconds(lambda path=path: labels(model, [path])) for path in paths[: count // 4][:99]
     ]
-    peer = peer_rate(model, paths, device)
+    peers = peer_rates(model, paths, device)
 
     report = {
         "device": torch.cuda.get_device_name() if args.device == "cuda" else args.device,
         "cores": core_count(),
         "versions": {"torch": torch.__version__, "transformers": transformers.__version__},
         "photos": count,
-        "photos_a_second": round(rate, 1),
-        "peer_photos_a_second": round(peer, 1),
-        "times_the_peer": round(rate / peer, 2),
+        "photos_a_second": [round(rate) for rate in rates],
+        "peer_photos_a_second": [round(rate) for rate in peers],
+        "times_the_peer": round(statistics.median(rates) / statistics.median(peers), 2),
         "single_photo_ms": round(1000 * statistics.median(singles), 1) if singles else None,
-        "labels_as_on_the_cpu": f"{agreed} of {len(compared)}",
+        "labels_as_on_the_cpu": f"{len(compared) - len(differing)} of {len(compared)}",
+        "differing_by_the_cpu_s_verdict": Counter(row["verdict"] for row in differing),
+        "labels_as_their_folder": right,
     }
     print(json.dumps(report, indent=2))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -72,8 +73,15 @@ class Match:
     """The number of the partner among its prototype's keypoints."""
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("x", "y", "name", "prototype", "prototype_x", "prototype_y")
-        return {key: getattr(self, key) for key in (*keys, "prototype_keypoint")}
+        return {
+            "x": self.x,
+            "y": self.y,
+            "name": self.name,
+            "prototype": self.prototype,
+            "prototype_x": self.prototype_x,
+            "prototype_y": self.prototype_y,
+            "prototype_keypoint": self.prototype_keypoint,
+        }
 
 
 @dataclass(frozen=True)
@@ -102,16 +110,20 @@ class Explanation:
     @property
     def votes(self) -> dict[Label, int]:
         """Votes for every shortlisted class, the winner first."""
+        return dict(self._count)
+
+    @cached_property
+    def _count(self) -> list[tuple[Label, int]]:
         labels = {prototype.id: prototype.label for prototype in self.shortlist}
         count = dict.fromkeys(labels.values(), 0)
         for match in self.matches:
             count[labels[match.prototype]] += 1
-        return dict(sorted(count.items(), key=lambda item: -item[1]))
+        return sorted(count.items(), key=lambda item: -item[1])
 
     @property
     def label(self) -> Any:
         """The class with most votes, in the type in which the labels were given."""
-        return next(iter(self.votes))
+        return self._count[0][0]
 
     @property
     def tie(self) -> bool:
