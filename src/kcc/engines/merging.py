@@ -41,15 +41,15 @@ class Merger:
         )
         interest = tokens_between(attention, self.special, self.count)
         targets = _groups(keys, interest, left - self.special) + _counting(1, self.special)
-        targets = op.unsqueeze(op.concat([_counting(self.special), targets], 0), whole(0))
+        targets = op.concat([_counting(self.special), targets], 0)
 
-        self.count = left
-        groups = op.one_hot(targets, op.constant(self.count), real(1), real(0), 1)
-        if self.sizes is not None:
-            groups = groups * op.unsqueeze(self.sizes, whole(1))
-        self.sizes = op.reduce_sum(groups, whole(2), False)
-        self._owners = self.spread(targets)
-        return op.matmul(groups, x, False, False) / op.unsqueeze(self.sizes, whole(2))
+        sizes = real(np.ones(self.count)) if self.sizes is None else self.sizes
+        sizes = op.reshape(sizes, whole(-1, 1), False)
+        totals = _sums(sizes, targets, left)
+        shares = sizes / op.gather(totals, targets, whole(0))
+        self.count, self.sizes = left, op.reshape(totals, whole(1, -1), False)
+        self._owners = self.spread(op.unsqueeze(targets, whole(0)))
+        return op.unsqueeze(_sums(op.squeeze(x, whole(0)) * shares, targets, left), whole(0))
 
     def spread(self, values: Node) -> Node:
         """From one value for each token to one for each place in the original sequence."""
@@ -71,6 +71,12 @@ def _groups(keys: Node, interest: Node, count: int) -> Node:
     nearest = op.squeeze(_top(op.gather(alike, kept, whole(1)), 1), whole(1))
     # A kept token must stay in its own group, even among exact twins, or that would be empty.
     return op.scatter_update(nearest, kept, _counting(count), whole(0))
+
+
+def _sums(rows: Node, groups: Node, count: int) -> Node:
+    """(count, D) the sum of the `rows` (T, D) in each of their `groups` (T,)."""
+    empty = real(np.zeros((count, rows.get_output_shape(0)[1])))
+    return op.scatter_nd_update(empty, op.unsqueeze(groups, whole(1)), rows, "sum")
 
 
 def _counting(count: int, start: int = 0) -> Node:
