@@ -99,7 +99,7 @@ def main():
     compared, paths = found[::step], list(islice(cycle(found[::step]), count))
     expected = [json.loads(row) for row in args.rows.read_text().splitlines()][::step]
 
-    PLANS["cpu"] = PLANS["cuda"]
+    PLANS["cpu"] = PLANS["cuda"]._replace(records=False)
     model = Model.load(args.model, runtime=Runtime(args.device, "torch"))
     ours = labels(model, compared)
     differing = [row for label, row in zip(ours, expected, strict=True) if label != row["label"]]

@@ -21,6 +21,8 @@ from kcc.settings import Runtime, Settings
 
 torch = pytest.importorskip("torch")
 
+from graphs_on_cpu import emulate  # noqa: E402
+
 from kcc.engines.torch_engine import PLANS, TorchEngine  # noqa: E402
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -40,6 +42,8 @@ def batched(saved_model):
     _open.cache_clear()
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PLANS, "cpu", PLANS["cuda"])
+        if DEVICE == "cpu":
+            emulate(patch)
         yield Model.load(saved_model, runtime=Runtime(DEVICE, "torch"))
     _open.cache_clear()
 
@@ -83,7 +87,7 @@ def test_half_precision_keeps_the_tokens(batched, photos, monkeypatch):
     engine, pixels = batched.describer.engine(), [load_photo(photos[0], "", 224).pixels]
     half = engine.tokens(pixels)
     assert half.patches.dtype == torch.float16
-    monkeypatch.setitem(PLANS, "cpu", PLANS["cpu"]._replace(half=False))
+    monkeypatch.setitem(PLANS, "cpu", PLANS["cpu"]._replace(half=False, records=False))
     full = TorchEngine(batched.describer.backbone, 224, "cpu").tokens(pixels)
     for ours, theirs in zip(half, full, strict=True):
         assert np.vecdot(to_numpy(unit(ours)), to_numpy(unit(theirs))).min() >= 0.995
@@ -111,6 +115,28 @@ def test_fitting_masks_and_a_chosen_rival_work_in_batches(batched, small, photos
     explanation = batched.explain(photos[0], mask, rival=photos[-1].stem)
     assert photos[-1].stem in explanation.votes
     assert max(match.x for match in explanation.matches) <= mask.width / 2
+
+
+def test_a_replay_gives_each_batch_its_own_result(batched):
+    engine = batched.describer.engine()
+
+    def scaler(factor):
+        return lambda rows, offset: (rows * factor + offset).cumsum(dim=1)
+
+    for factor in (2, 3):  # a function goes, as that of a model that was edited
+        function = scaler(factor)
+        jobs = [(torch.rand(count, 3, device=DEVICE), count % 2) for count in (7, 5, 1, 8, 6, 7)]
+        results = [engine.run(function, rows, offset=offset) for rows, offset in jobs]
+        for job, result in zip(jobs, results, strict=True):
+            torch.testing.assert_close(result, function(*job))
+
+
+def test_batches_in_flight_keep_their_own_photos(batched, photos, monkeypatch):
+    monkeypatch.setattr(batched.describer.engine(), "batch", 2)
+    mixed = [*photos, *photos[:0:-2]]
+    assert [one.label for one in batched.explain_each(mixed, images=False)] == [
+        photo.stem for photo in mixed
+    ]
 
 
 def test_only_plain_jpegs_are_decoded_on_the_device(batched, photos, tmp_path):

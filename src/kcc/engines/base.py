@@ -38,7 +38,7 @@ class Engine(ABC):
         self.size = size
         self.batch = batch
         self.workers = workers
-        self.pool = ThreadPoolExecutor(workers, thread_name_prefix="kcc")
+        self.pool = ThreadPoolExecutor(workers, "kcc", self.start_worker)
 
     @abstractmethod
     def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
@@ -46,6 +46,9 @@ class Engine(ABC):
 
         `alone` says that the job has no other photos for the other workers.
         """
+
+    def start_worker(self) -> None:  # noqa: B027
+        """Called once on each thread of `pool`."""
 
     def warm_up(self) -> None:
         """Do now whatever would slow the first photos."""

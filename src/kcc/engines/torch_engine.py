@@ -1,10 +1,8 @@
 """The engine of the torch extra: any ViT, on a CPU or in batches on a GPU."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
-from queue import SimpleQueue
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +15,7 @@ from kcc.engines.base import Engine, Loaded, load_photo
 from kcc.engines.cuda_graphs import Recorder
 from kcc.engines.torch_backbone import first_line, load_backbone, module_digest
 from kcc.engines.torch_tokens import NotAVitError, token_reader
+from kcc.engines.turns import Turns
 from kcc.errors import InputError, KccError, PhotoError
 from kcc.method.arrays import Array, to_numpy
 from kcc.method.tokens import Tokens
@@ -35,12 +34,14 @@ class Plan(NamedTuple):
     """Whether tokens stay on the device for the method. If not, NumPy takes over."""
     decodes: bool
     """Whether plain JPEGs are decoded and resized there too."""
+    records: bool
+    """Whether the work is replayed as CUDA graphs."""
 
 
 PLANS = {
-    "cpu": Plan(batch=1, half=False, resident=False, decodes=False),
-    "cuda": Plan(batch=128, half=True, resident=True, decodes=True),
-    "mps": Plan(batch=32, half=True, resident=False, decodes=False),
+    "cpu": Plan(batch=1, half=False, resident=False, decodes=False, records=False),
+    "cuda": Plan(batch=128, half=True, resident=True, decodes=True, records=True),
+    "mps": Plan(batch=32, half=True, resident=False, decodes=False, records=False),
 }
 # While one batch is on the device, others are being read, decoded and turned into explanations.
 BATCHES_IN_FLIGHT = 4
@@ -70,13 +71,9 @@ class TorchEngine(Engine):
         super().__init__(key, size, plan.batch, core_count() if plan.batch == 1 else in_flight)
         self._readers = ThreadPoolExecutor(core_count(), thread_name_prefix="kcc-read")
         self._openmp = ThreadpoolController().select(user_api="openmp")
-        self._shrinking = threading.Lock()
-        self.outruns_cache = on_cuda = self.device.type == "cuda"
-        self._recorder = Recorder() if on_cuda else None
-        # A stream for each batch in flight, or its decoding would wait for another's backbone.
-        self._lanes: SimpleQueue[torch.cuda.Stream | None] = SimpleQueue()
-        for _ in range(self.workers):
-            self._lanes.put(torch.cuda.Stream(priority=-1) if on_cuda else None)
+        self._turns = Turns()
+        self.outruns_cache = plan.resident
+        self._recorder = Recorder(self._turns) if plan.records else None
 
         # A user's module may make float32 tensors of its own, which only autocast copes with.
         self._autocast = plan.half and backbone.kind == "module"
@@ -94,6 +91,11 @@ class TorchEngine(Engine):
         except Exception as error:  # a user's module may raise anything
             reason = f"photos of {size} x {size} on {self.device}: {first_line(error)}"
             raise InputError(f"{backbone.id} fails on {reason}") from error
+
+    def start_worker(self) -> None:
+        if self.device.type == "cuda":
+            # A stream of its own, or its decoding would wait for another batch's backbone.
+            torch.cuda.set_stream(torch.cuda.Stream(priority=-1))
 
     def tokens(self, pixels: Sequence[Array], alone: bool = False) -> Tokens:
         with self._computing():
@@ -127,7 +129,7 @@ class TorchEngine(Engine):
     ) -> list[T]:
         results = []
         for some in batches(jobs, self.batch):
-            with self._lane():
+            with self._turns.shared():
                 done = _unless_out_of_memory(work, some)
             results += self._in_smaller_batches(work, some) if done is None else done
         return results
@@ -137,12 +139,11 @@ class TorchEngine(Engine):
     ) -> list[T]:
         results: list[T] = []
         # Alone on the device, or another thread's batch could make even one photo seem too much.
-        with self._shrinking, ExitStack() as lanes:
-            for _ in range(self.workers):
-                lanes.enter_context(self._lane())
+        with self._turns.alone():
             self.batch = min(self.batch, max(1, len(jobs) // 2))
+            done = None
             while some := jobs[len(results) : len(results) + self.batch]:
-                if self._recorder:
+                if self._recorder and done is None:
                     self._recorder.forget()
                 if (done := _unless_out_of_memory(work, some)) is not None:
                     results += done
@@ -151,15 +152,6 @@ class TorchEngine(Engine):
                 else:
                     raise KccError(f"the {self.device} device has too little memory for one photo")
         return results
-
-    @contextmanager
-    def _lane(self) -> Iterator[None]:
-        stream = self._lanes.get()
-        try:
-            with nullcontext() if stream is None else torch.cuda.stream(stream):
-                yield
-        finally:
-            self._lanes.put(stream)
 
     def _stack(self, pixels: Sequence[Array]) -> torch.Tensor:
         """One copy to the device for all the photos that are not there yet."""
