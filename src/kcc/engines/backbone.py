@@ -61,7 +61,7 @@ def resolve(given: Any) -> Backbone:
     if not isinstance(given, str | os.PathLike):
         if not hasattr(given, "state_dict"):
             raise InputError("backbone must be a hub id, a folder or a torch module")
-        from kcc.engines.torch_engine import module_digest
+        from kcc.engines.torch_backbone import module_digest
 
         digest = module_digest(given)
         return Backbone(type(given).__name__, digest, digest, "module", "module", given)

@@ -13,7 +13,7 @@ from kcc.cores import core_count
 from kcc.engines.backbone import Backbone
 from kcc.engines.base import Engine, Loaded, load_photo
 from kcc.engines.cuda_graphs import Recorder
-from kcc.engines.torch_backbone import first_line, load_backbone, module_digest
+from kcc.engines.torch_backbone import first_line, load_backbone
 from kcc.engines.torch_tokens import NotAVitError, token_reader
 from kcc.engines.turns import Turns
 from kcc.errors import InputError, KccError, PhotoError
@@ -21,8 +21,6 @@ from kcc.method.arrays import Array, to_numpy
 from kcc.method.tokens import Tokens
 from kcc.photos import Source
 from kcc.queues import batches
-
-__all__ = ["PLANS", "Plan", "TorchEngine", "choose_device", "module_digest"]
 
 
 class Plan(NamedTuple):
