@@ -6,10 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 from importlib.util import find_spec
 from ipaddress import ip_address
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -103,16 +105,24 @@ def test_a_private_cluster_is_private_stops_on_ctrl_c_and_resumes(
 class TestTwoNodes:
     @pytest.fixture(scope="class")
     @classmethod
-    def nodes(cls, model):
+    def nodes(cls, model, photos):
         from kcc.cluster.session import private_node
 
-        before = dict(os.environ)
+        before, threads = dict(os.environ), set(threading.enumerate())
         with (
             private_node(1) as head,
             private_node(1, head.gcs_address) as second,
             cluster.connect(head.gcs_address) as connected,
         ):
             yield connected, second
+            unfinished = connected.rows(model, cycle(photos))
+            next(unfinished)
+        # A thread of Ray's that is still at work would end this process.
+        assert [
+            thread.name
+            for thread in set(threading.enumerate()) - threads
+            if not thread.name.startswith("kcc")
+        ] == []
         assert {name for name in os.environ if "RAY" in name} <= set(before)
 
     def test_fitting_gives_the_same_file(self, nodes, birds, small, saved_model, tmp_path):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from kcc.errors import KccError
@@ -27,5 +27,5 @@ def connect(address: str) -> Iterator[Cluster]:
     from kcc.cluster.session import session
     from kcc.cluster.work import Cluster
 
-    with session(address):
-        yield Cluster()
+    with session(address), closing(Cluster()) as cluster:
+        yield cluster

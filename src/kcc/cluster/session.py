@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
@@ -22,6 +23,8 @@ from kcc.errors import InputError, KccError
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5
+LEAVE_SECONDS = 30
+DATA_THREADS = ("StreamingExecutor", "iter_threaded", "ray-data")
 STORE_BYTES = 2 << 30  # the model and results in flight; photos never pass through the store
 LONGEST_FOLDER = 30  # Ray's sockets lie below it, and a socket's path has about 100 bytes
 NODE_SETTINGS = {
@@ -43,7 +46,7 @@ def session(address: str) -> Iterator[None]:
                 address = stack.enter_context(private_node(core_count())).gcs_address
             elif address != "auto":
                 _check_reachable(address)
-            stack.callback(ray.shutdown)
+            stack.callback(_leave)
             _join(address)
         yield
 
@@ -107,6 +110,14 @@ def _join(address: str) -> None:
             f"cannot join the Ray cluster at {address}; kcc must run on one of its nodes "
             f"({summary(error)})"
         ) from error
+
+
+def _leave() -> None:
+    """Ray Data's threads outlive a job cut short, and one that calls a closed Ray ends Python."""
+    for thread in threading.enumerate():
+        if thread.name.startswith(DATA_THREADS):
+            thread.join(LEAVE_SECONDS)
+    ray.shutdown()
 
 
 def _check_reachable(address: str) -> None:

@@ -2,13 +2,14 @@
 
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import ray
 import ray.data
@@ -35,11 +36,19 @@ type Work[T] = Callable[[Sequence[Job]], Iterable[T]]
 class Cluster:
     """What `connect` gives. Every node needs kcc, and the photos at the same paths."""
 
+    def __init__(self) -> None:
+        self._jobs: WeakSet[Generator[Any]] = WeakSet()
+
+    def close(self) -> None:
+        """Stop the jobs whose results were not read to the end."""
+        for job in list(self._jobs):
+            job.close()
+
     def read_entries(
         self, describer: Describer, jobs: Iterable[Job]
     ) -> Iterator[Entry | PhotoError]:
         """As `kcc.collection.read_entries`; pass it to `Model.fit` as `reader`."""
-        return _spread(partial(_entries, describer), jobs, describer.runtime.device)
+        return self._start(partial(_entries, describer), jobs, describer.runtime.device)
 
     def rows(self, model: Model, photos: Iterable[Source], masks: Any = None) -> Iterator[Row]:
         """The `to_dict` of each of `model.explain_each`, in order, as it is ready."""
@@ -47,7 +56,11 @@ class Cluster:
         pairs = enumerate(with_masks(photos, masks))
         jobs = (Job(photo, f"#{number}", mask) for number, (photo, mask) in pairs)
         work = partial(_rows, replace(model, collection=no_thumbnails))
-        return _spread(work, jobs, model.describer.runtime.device)
+        return self._start(work, jobs, model.describer.runtime.device)
+
+    def _start[T](self, work: Work[T], jobs: Iterable[Job], device: str) -> Iterator[T]:
+        self._jobs.add(results := _spread(work, jobs, device))
+        return results
 
 
 class _Workers(NamedTuple):
@@ -70,7 +83,7 @@ def _workers(device: str) -> _Workers:
     return _Workers(sum(sizes) // cores, cores, 0, PHOTOS_PER_CORE * cores)
 
 
-def _spread[T](work: Work[T], jobs: Iterable[Job], device: str) -> Iterator[T]:
+def _spread[T](work: Work[T], jobs: Iterable[Job], device: str) -> Generator[T]:
     shared, jobs = ray.put(work), iter(jobs)
     while True:
         workers = _workers(device)
