@@ -73,7 +73,8 @@ def survey(studio: Writing, folder: Annotated[str, Body(embed=True)]) -> Data:
 
 @router.post("/build")
 def build(studio: Writing, order: Order) -> Job:
-    keeper, dataset = studio.keeper, _dataset(studio, order.folder)
+    keeper = studio.keeper
+    dataset = replace(_dataset(studio, order.folder), notes=[])  # the survey has shown them
     settings = Settings.of(quality=order.quality, foreground=order.foreground)
 
     def work(progress: Progress) -> Data:
