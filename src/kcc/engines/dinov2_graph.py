@@ -24,14 +24,12 @@ SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("dinov2_graph", "
 
 
 class Dinov2Graph:
-    """`weights` looks a tensor up by name. Without `integer`, only the weights have eight bits."""
+    """`weights` looks a tensor up by name. `wide` is the CPU's `sums_are_exact`."""
 
-    def __init__(
-        self, config: dict[str, Any], weights: Callable[[str], Array], integer: bool
-    ) -> None:
+    def __init__(self, config: dict[str, Any], weights: Callable[[str], Array], wide: bool) -> None:
         self.config = config
         self.weights = weights
-        self.integer = integer
+        self.wide = wide
         self.width: int = config["hidden_size"]
         self.heads: int = config["num_attention_heads"]
         self.rotation = _rotation(self.width)
@@ -126,7 +124,7 @@ class Dinov2Graph:
         return op.mvn(x, whole(-1), True, self.config["layer_norm_eps"], "inside_sqrt")
 
     def _linear(self, x: Node, weight: Array, bias: Array, kind: Input) -> Node:
-        return linear(x, weight, bias, kind if self.integer else Input.FLOAT)
+        return linear(x, weight, bias, kind, self.wide)
 
     def _layer(self, name: str) -> tuple[Array, Array]:
         return self.weights(f"{name}.weight"), self.weights(f"{name}.bias")

@@ -115,7 +115,7 @@ def _agree(requests: list[Any], shape: tuple[int, ...]) -> bool:
     return len({request.get_output_tensor(0).data.tobytes() for request in requests}) == 1
 
 
-def _build(backbone: Backbone, size: int, merge: bool, integer: bool) -> Any:
+def _build(backbone: Backbone, size: int, merge: bool, wide: bool) -> Any:
     folder = backbone.folder()
     config = json.loads((folder / "config.json").read_bytes())
     try:
@@ -124,7 +124,7 @@ def _build(backbone: Backbone, size: int, merge: bool, integer: bool) -> Any:
             def weights(name: str) -> Array:
                 return file.get_tensor(name).astype(np.float32, copy=False)
 
-            return Dinov2Graph(config, weights, integer).build(size, merge)
+            return Dinov2Graph(config, weights, wide).build(size, merge)
     except (SafetensorError, TypeError, FileNotFoundError) as error:
         raise InputError(
             f"{backbone.id}: the weights are not laid out like the published DINOv2's ({error}); "
