@@ -113,6 +113,13 @@ assert seen == {5, 6, "caught in mid-write"}, seen
     subprocess.run([sys.executable, "-W", "ignore", "-c", script, model_file], check=True)
 
 
+@pytest.mark.parametrize("values", [7, 1000, 30_000])
+def test_a_file_that_is_read_in_pieces_is_whole(saved_model, tmp_path, monkeypatch, values):
+    monkeypatch.setattr("kcc.model_file.VALUES_AT_ONCE", values)
+    Model.load(saved_model).save(tmp_path / "again.kcc")
+    assert (tmp_path / "again.kcc").read_bytes() == saved_model.read_bytes()
+
+
 def test_damaged_and_newer_files_are_refused(model_file):
     content, arrays = model_file.read_bytes(), load_file(model_file)
     with safe_open(model_file, "np") as file:
