@@ -129,7 +129,7 @@ np.savez("out.npz", *OpenVinoEngine(resolve({small!r}), 224, False).tokens(np.lo
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
     whole, patches, _ = np.load(tmp_path / "out.npz").values()
-    assert_close(whole, patches, reference(small, pixels), LEAST)
+    assert_close(whole, patches, reference(small, pixels))
 
 
 def test_the_giants_gated_layers(pixels, tmp_path):
